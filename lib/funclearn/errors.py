@@ -1,0 +1,13 @@
+"""The three ways in which an analysis can end without a result."""
+
+
+class InputError(ValueError):
+    """The input is wrong. A run stops."""
+
+
+class Unsupported(InputError):
+    """The data is sound, but its design cannot answer this question. A run skips it."""
+
+
+class NotConverged(RuntimeError):
+    """An estimate cannot be trusted. A run shows it as failed, never as a number."""
