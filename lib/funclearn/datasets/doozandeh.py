@@ -1,0 +1,21 @@
+"""Table 2 of Doozandeh (2016): the pairs that people saw, and what they then predicted."""
+
+import pandas as pd
+
+from funclearn.resources import PUBLISHED
+
+SCALE = (0, 25)  # the ends of the bar that showed cues and criteria
+
+
+def table2_pairs() -> pd.DataFrame:
+    """The twelve sets in the order shown: trial, cue, criterion.
+
+    Each trial's cues after the fourth are inferred from their pattern; the file marks them.
+    """
+    return pd.read_csv(PUBLISHED / "doozandeh_table2_pairs.csv")[["trial", "cue", "criterion"]]
+
+
+def table2_predictions() -> pd.DataFrame:
+    """The printed predictions of the model and of people (their mean): trial, cue, model, human."""
+    table = pd.read_csv(PUBLISHED / "doozandeh_table2_predictions.csv")
+    return table[["trial", "cue", "model", "human"]]
