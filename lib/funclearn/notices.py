@@ -1,0 +1,32 @@
+"""How a notebook tells its reader, and the runner, that an analysis gave no result."""
+
+from dataclasses import asdict, dataclass
+from html import escape
+from typing import Any, Literal
+
+# MathJax 2 and 3 each leave one of these classes alone.
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
+
+
+@dataclass(frozen=True)
+class Notice:
+    status: Literal["skipped", "failed"]
+    what: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.status.capitalize()}: {self.what}. {self.reason}"
+
+    @property
+    def data(self) -> dict[str, str]:
+        colour = "#D55E00" if self.status == "failed" else "#767676"
+        html = (
+            f'<p class="{NO_MATHS}" style="border-left:4px solid {colour};padding-left:0.7em">'
+            f"<strong>{self.status.capitalize()}: {escape(self.what)}.</strong> "
+            f"{escape(self.reason[:1].upper() + self.reason[1:])}</p>"
+        )
+        return {"text/html": html, "text/plain": str(self)}
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return {"funclearn": asdict(self)}

@@ -1,0 +1,112 @@
+"""What a notebook shows and saves."""
+
+import io
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from funclearn.errors import NotConverged, Unsupported
+from funclearn.notices import Notice
+from funclearn.report.style import COLOURS, use_style
+from funclearn.report.tables import table_html
+from funclearn.tables import write_csv
+
+SIMULATED = "Simulated data"
+DPI = 150
+
+
+def literal(text: object) -> str:
+    """Markdown that shows `text` as it is, whatever it holds."""
+    line = " ".join(str(text).split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}"
+
+
+@dataclass(frozen=True)
+class Page:
+    """A notebook's output. With a folder `out`, figures and tables are saved there too."""
+
+    out: str | Path | None = None
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        use_style()
+
+    def say(self, markdown: str) -> None:
+        display({"text/markdown": markdown}, raw=True)
+
+    def figure(
+        self, figure: Figure, name: str | None, alt: str, simulated: bool | None = None
+    ) -> None:
+        if self._is_simulated(simulated):
+            alt = f"{SIMULATED}. {alt}"
+            figure.text(
+                0.995, 1.005, SIMULATED, ha="right", va="bottom", color=COLOURS[1], weight="bold"
+            )
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=DPI, bbox_inches="tight", metadata={"Software": None})
+        if path := self._path("figures", name, "png"):
+            path.write_bytes(png.getvalue())
+            figure.savefig(
+                path.with_suffix(".pdf"), bbox_inches="tight", metadata={"CreationDate": None}
+            )
+        plt.close(figure)
+        display(
+            {"image/png": b64encode(png.getvalue()).decode(), "text/plain": alt},
+            metadata={"image/png": {"alt": alt, "width": round(figure.get_figwidth() * 100)}},
+            raw=True,
+        )
+
+    def table(
+        self,
+        table: pd.DataFrame,
+        name: str | None = None,
+        digits: int = 2,
+        show: bool = True,
+        simulated: bool | None = None,
+    ) -> None:
+        simulated = self._is_simulated(simulated)
+        if path := self._path("tables", name, "csv"):
+            path.unlink(missing_ok=True)  # a cell may be run again
+            write_csv(table.assign(simulated=True) if simulated else table, path)
+        if show:
+            html = table_html(table, digits, caption=SIMULATED if simulated else "")
+            display({"text/html": html}, raw=True)
+
+    def skipped(self, what: str, reason: object) -> None:
+        _show(Notice("skipped", what, str(reason)))
+
+    def failed(self, what: str, reason: object) -> None:
+        _show(Notice("failed", what, str(reason)))
+
+    @contextmanager
+    def attempt(self, what: str) -> Iterator[None]:
+        """Show an analysis as skipped or failed, with the reason, and carry on."""
+        try:
+            yield
+        except Unsupported as reason:
+            self.skipped(what, reason)
+        except NotConverged as reason:
+            self.failed(what, reason)
+
+    def _is_simulated(self, simulated: bool | None) -> bool:
+        return self.simulated if simulated is None else simulated
+
+    def _path(self, folder: str, name: str | None, suffix: str) -> Path | None:
+        if self.out is None or name is None:
+            return None
+        path = Path(self.out) / folder / f"{name}.{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _show(notice: Notice) -> None:
+    display(notice.data, metadata=notice.metadata, raw=True)

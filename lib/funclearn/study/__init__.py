@@ -1,0 +1,1 @@
+"""The monster task: its design, and studies of it."""
