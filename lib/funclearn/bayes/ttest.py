@@ -1,0 +1,65 @@
+"""The t-test and its default Bayes factor (Rouder et al., 2009)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp, stdtr
+
+from funclearn.errors import InputError, Unsupported
+
+
+def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5) -> float:
+    """Two-sided log Bayes factor for an effect, with a Cauchy(0, `scale`) prior on its size.
+
+        BF = ∫ (1 + Ng)^(−½) [(1 + t²/(ν(1 + Ng))) / (1 + t²/ν)]^(−(ν+1)/2) p(g) dg,
+        g ~ InverseGamma(½, scale²/2).
+
+    Without `n2` the test is paired or one-sample: N = n1 and ν = n1 − 1. With it,
+    N = n1·n2/(n1 + n2) and ν = n1 + n2 − 2.
+    """
+    sizes = [n1] if n2 is None else [n1, n2]
+    df = sum(sizes) - len(sizes)
+    if not all(n >= 1 and float(n).is_integer() for n in sizes) or df < 1:
+        raise InputError(f"Sample sizes must be whole and leave a degree of freedom, not {sizes}.")
+    if not abs(t) < 1e100 or not 0 < scale < np.inf:
+        raise InputError(f"t must be finite and the scale positive, not {t} and {scale}.")
+    n = 1 / sum(1 / size for size in sizes)
+    # In log g the integrand is smooth and dies at both ends, so an even sum is exact to rounding.
+    step = 0.05
+    log_g = np.arange(2 * np.log(scale) - 12, 2 * np.log(1 + abs(t) + scale) + 40, step)
+    spread = 1 + n * np.exp(log_g)
+    log_ratio = np.log1p(t**2 / df) - np.log1p(t**2 / df / spread)
+    log_prior = np.log(scale / np.sqrt(2 * np.pi)) - log_g / 2 - scale**2 / 2 * np.exp(-log_g)
+    return float(logsumexp((df + 1) / 2 * log_ratio - np.log(spread) / 2 + log_prior, b=step))
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """A two-sided paired t-test, Cohen's d of the differences and the JZS log Bayes factor."""
+
+    t: float
+    df: int
+    p: float
+    d: float
+    log_bf: float
+
+
+def paired_test(first: ArrayLike, second: ArrayLike) -> PairedTest:
+    """Test the mean of `first − second`: d = mean/SD and t = d·√n.
+
+    Raises `Unsupported` for fewer than two pairs, or differences that do not vary: t has no value.
+    """
+    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    if a.ndim != 1 or a.shape != b.shape or not np.isfinite([a, b]).all():
+        raise InputError("A paired test needs two equally long lists of finite numbers.")
+    if (n := len(a)) < 2:
+        raise Unsupported(f"A paired test needs at least two pairs; there are {n}.")
+    differences = a - b
+    sd = differences.std(ddof=1)
+    # Variation at the level of rounding would give a huge t that means nothing.
+    if sd <= 1e-12 * np.abs([a, b]).max():
+        raise Unsupported("The differences are the same for every pair, so t is undefined.")
+    d = float(differences.mean() / sd)
+    t = d * n**0.5
+    return PairedTest(t, n - 1, float(2 * stdtr(n - 1, -abs(t))), d, jzs_log_bf(t, n))
