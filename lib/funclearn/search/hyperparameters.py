@@ -1,0 +1,190 @@
+"""The hyperparameters θ = (ln λ, ln σ_f, ln σ_n) that maximise the marginal likelihood.
+
+The likelihood has several peaks. A grid finds them, and Newton's method climbs the best few.
+"""
+
+import numpy as np
+
+from funclearn.search.gaussian import compiled, misfit
+from funclearn.search.task import Array
+
+SCALE_SPACING = 0.2  # of the grid, in ln λ
+RATIO_SPACING = 0.32  # in ln(σ_n / σ_f)
+PEAKS = 4  # at most this many are climbed,
+MARGIN = 1.0  # and none that lies this far below the best, in log likelihood
+STEPS = 300
+
+
+@compiled
+def best_thetas(
+    low: Array, high: Array, distance: Array, gram: Array, y: Array, first: int
+) -> Array:
+    """θ within its bounds for each prefix of y from length `first` on; NaN if not converged.
+
+    What the data cannot inform stays midway between its bounds: everything before the first
+    observation, and λ until two different inputs have been seen.
+    """
+    total = len(y)
+    scales = _grid(low[0], high[0], SCALE_SPACING)
+    ratios = _grid(low[2] - high[1], high[2] - low[1], RATIO_SPACING)
+    values, signals = _survey(scales, ratios, low, high, distance, gram, y, first)
+    thetas = np.empty((total + 1 - first, 3))
+    floor, ceiling, theta = low.copy(), high.copy(), np.empty(3)
+    for n in range(first, total + 1):
+        best, value = np.inf, values[n - first]
+        for p in range(3):
+            thetas[n - first, p] = (low[p] + high[p]) / 2
+        if n == 0:
+            continue
+        informed = distance[0, :n].max() > 0
+        floor[0] = low[0] if informed else thetas[n - first, 0]
+        ceiling[0] = high[0] if informed else thetas[n - first, 0]
+        for a, b in _peaks(value):
+            theta[0], theta[1] = scales[a], signals[n - first, a, b]
+            theta[2] = theta[1] + ratios[b]
+            reached = _climb(theta, floor, ceiling, distance, gram, y[:n])
+            if np.isnan(reached):
+                thetas[n - first, 0] = np.nan
+                break
+            if reached < best - 1e-9:
+                best = reached
+                for p in range(3):
+                    thetas[n - first, p] = theta[p]
+    return thetas
+
+
+@compiled
+def _grid(low: float, high: float, spacing: float) -> Array:
+    grid = np.empty(int(np.ceil((high - low) / spacing)) + 1)
+    for i in range(len(grid)):
+        grid[i] = low + (high - low) * i / max(len(grid) - 1, 1)
+    return grid
+
+
+@compiled
+def _survey(
+    scales: Array, ratios: Array, low: Array, high: Array,
+    distance: Array, gram: Array, y: Array, first: int,
+) -> tuple[Array, Array]:  # fmt: skip
+    """The misfit, and the best ln σ_f, at each prefix, length-scale and ratio r = σ_n / σ_f.
+
+    With K = σ_f² (R + r² I), the best σ_f² is yᵀ(R + r² I)⁻¹y / n, held to its bounds. One
+    factorisation of the whole sequence serves every prefix, and all ratios advance together.
+    """
+    total, width = len(y), len(ratios)
+    shape = (total + 1 - first, len(scales), width)
+    values, signals = np.zeros(shape), np.zeros(shape)
+    rows, pivots = np.empty((total, (total + 1) * width)), np.empty((total, width))
+    factors, nugget = np.empty(width), np.empty(width)
+    for b in range(width):
+        nugget[b] = np.exp(2 * ratios[b])
+    for a in range(len(scales)):
+        decay = -0.5 * np.exp(-2 * scales[a])
+        squares, log_det = np.zeros(width), np.zeros(width)
+        for i in range(total):
+            row, columns = rows[i, i * width :], total + 1 - i
+            for j in range(i, total + 1):
+                entry = gram[i, j] * np.exp(decay * distance[i, j]) if j < total else y[i]
+                for b in range(width):
+                    row[(j - i) * width + b] = entry
+            for k in range(i):
+                above = rows[k, i * width :]
+                for b in range(width):
+                    factors[b] = above[b] / pivots[k, b]
+                for j in range(columns):
+                    into, taken = row[j * width :], above[j * width :]
+                    for b in range(width):
+                        into[b] -= factors[b] * taken[b]
+            for b in range(width):
+                pivots[i, b] = max(row[b], 0.0) + nugget[b]
+                squares[b] += row[(columns - 1) * width + b] ** 2 / pivots[i, b]
+                log_det[b] += np.log(pivots[i, b])
+                if i + 1 >= first:
+                    signal = 0.5 * np.log(squares[b] / (i + 1) + 1e-300)
+                    signal = max(signal, low[1], low[2] - ratios[b])
+                    signal = min(signal, high[1], high[2] - ratios[b])
+                    fit = squares[b] * np.exp(-2 * signal) + log_det[b]
+                    values[i + 1 - first, a, b] = 0.5 * fit + (i + 1) * signal
+                    signals[i + 1 - first, a, b] = signal
+    return values, signals
+
+
+@compiled
+def _peaks(value: Array) -> list[tuple[int, int]]:
+    """The grid points that no neighbour beats, best first."""
+    height, width = value.shape
+    limit = value.min() + MARGIN
+    found = [(0, 0)][:0]
+    for a in range(height):
+        for b in range(width):
+            peak = value[a, b] <= limit
+            for i in range(max(a - 1, 0), min(a + 2, height) if peak else 0):
+                for j in range(max(b - 1, 0), min(b + 2, width)):
+                    # Of a level stretch, only the first point counts.
+                    tied = value[i, j] == value[a, b] and i * width + j < a * width + b
+                    peak = peak and not (value[i, j] < value[a, b] or tied)
+            if peak:
+                rank = 0
+                while rank < len(found) and value[found[rank]] <= value[a, b]:
+                    rank += 1
+                found.insert(rank, (a, b))
+    return found[:PEAKS]
+
+
+@compiled
+def _climb(theta: Array, low: Array, high: Array, distance: Array, gram: Array, y: Array) -> float:
+    """Move θ to the nearest optimum within the bounds, by damped Newton steps; return the misfit."""
+    for p in range(3):
+        theta[p] = min(max(theta[p], low[p]), high[p])
+    value, gradient, hessian = misfit(theta, distance, gram, y)
+    damping, trial = 1e-9, np.empty(3)
+    for _ in range(STEPS):
+        step = _newton_step(theta, low, high, gradient, hessian, damping)
+        gain, longest = 0.0, 1.0
+        for p in range(3):
+            gain -= gradient[p] * step[p]
+            longest = max(longest, abs(step[p]))
+        if np.isnan(gain):
+            damping = max(4 * damping, 1e-6)
+            continue
+        if gain < 1e-10 * (1 + abs(value)):
+            return value
+        for p in range(3):
+            trial[p] = min(max(theta[p] + step[p] / longest, low[p]), high[p])
+        proposal = misfit(trial, distance, gram, y)
+        if proposal[0] < value:
+            value, gradient, hessian = proposal
+            damping /= 8
+            for p in range(3):
+                theta[p] = trial[p]
+        else:
+            damping = max(8 * damping, 1e-3)
+    return np.nan
+
+
+@compiled
+def _newton_step(
+    theta: Array, low: Array, high: Array, gradient: Array, hessian: Array, damping: float
+) -> Array:
+    """Solve (H + damping·I) step = −g for the free parameters; NaN unless that goes downhill."""
+    system, step = np.zeros((3, 4)), np.zeros(3)
+    free = [
+        (theta[p] > low[p] or gradient[p] < 0) and (theta[p] < high[p] or gradient[p] > 0)
+        for p in range(3)
+    ]
+    for p in range(3):
+        for q in range(3):
+            system[p, q] = hessian[p, q] if free[p] and free[q] else 0.0
+        system[p, p] += damping if free[p] else 1.0
+        system[p, 3] = -gradient[p] if free[p] else 0.0
+    for p in range(3):
+        if not system[p, p] > 0:
+            step[0] = np.nan
+            return step
+        for other in range(3):
+            factor = system[other, p] / system[p, p] if other != p else 0.0
+            for q in range(4):
+                system[other, q] -= factor * system[p, q]
+    for p in range(3):
+        step[p] = system[p, 3] / system[p, p]
+    return step

@@ -1,0 +1,80 @@
+"""A search task: its options, and the scales on which the models see it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from funclearn.errors import InputError
+
+type Array = NDArray[np.float64]
+
+
+def finite(values: ArrayLike, name: str) -> Array:
+    """Return `values` as floats, or say that `name` holds something else."""
+    try:
+        numbers = np.array(values, dtype=float, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers only") from error
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} holds a missing or infinite value")
+    return numbers
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Task:
+    """The options (a row each, a column per feature) and the stated range of their outcomes.
+
+    These are known before the first choice, so scaling by them uses nothing unseen.
+    With `repeats`, an option stays available after its outcome has been seen.
+    """
+
+    options: Array = field(repr=False)
+    outcome_range: tuple[float, float]
+    repeats: bool
+
+    def __init__(self, options: ArrayLike, outcome_range: ArrayLike, repeats: bool = False):
+        points, limits = finite(options, "options"), finite(outcome_range, "outcome_range")
+        if points.size == 0 or points.ndim not in (1, 2):
+            raise InputError("options must have a row per option and a column per feature")
+        if limits.shape != (2,) or limits[0] >= limits[1]:
+            raise InputError(f"outcome_range must be (lowest, highest), not {outcome_range!r}")
+        object.__setattr__(self, "options", points.reshape(len(points), -1))
+        object.__setattr__(self, "outcome_range", tuple(limits.tolist()))
+        object.__setattr__(self, "repeats", bool(repeats))
+
+    @cached_property
+    def span(self) -> Array:
+        """Each feature's range over the options, or 1 if it is constant."""
+        span = np.ptp(self.options, axis=0)
+        return np.where(span > 0, span, 1.0)
+
+    @cached_property
+    def centre(self) -> Array:
+        """The middle of each feature's range."""
+        return (self.options.min(axis=0) + self.options.max(axis=0)) / 2
+
+    @cached_property
+    def step(self) -> Array:
+        """Each feature's grid step: the mean gap between its distinct values."""
+        return self.span / [max(len(np.unique(values)) - 1, 1) for values in self.options.T]
+
+    def points(self, values: ArrayLike, name: str) -> Array:
+        """Return `values` with a row per point and a column per feature of this task."""
+        points, features = finite(values, name), self.options.shape[1]
+        if points.size == 0 or (points.ndim == 1 and features in (1, points.size)):
+            return points.reshape(-1, features)
+        if points.shape[1:] != (features,):
+            raise InputError(f"{name} must have a row per point and {features} feature columns")
+        return points
+
+    def scale(self, outcomes: Array) -> Array:
+        """Map the outcome range to −0.5 … 0.5."""
+        low, high = self.outcome_range
+        return (outcomes - (low + high) / 2) / (high - low)
+
+    def unscale(self, mean: Array, sd: Array) -> tuple[Array, Array]:
+        """Return a scaled mean and SD in the outcome's own units."""
+        low, high = self.outcome_range
+        return mean * (high - low) + (low + high) / 2, sd * (high - low)
