@@ -1,5 +1,7 @@
 """Models of how people choose what to observe: learners, strategies, fitting and comparison."""
 
+from funclearn.search.comparison import Comparison, compare_search_models, on_bound
+from funclearn.search.exceedance import protected_exceedance
 from funclearn.search.learners import (
     FITTED_NOISE,
     LEARNERS,
@@ -8,22 +10,29 @@ from funclearn.search.learners import (
     LinearLearner,
     predict,
 )
+from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS
 from funclearn.search.models import MODELS, Model, simulate_agent
 from funclearn.search.strategies import STRATEGIES, Trial, nearness
 from funclearn.search.task import Task
 
 __all__ = [
+    "BETA_BOUNDS",
     "FITTED_NOISE",
     "LEARNERS",
     "MODELS",
     "STRATEGIES",
+    "TAU_BOUNDS",
     "Beliefs",
+    "Comparison",
     "GaussianProcess",
     "LinearLearner",
     "Model",
     "Task",
     "Trial",
+    "compare_search_models",
     "nearness",
+    "on_bound",
     "predict",
+    "protected_exceedance",
     "simulate_agent",
 ]

@@ -133,7 +133,7 @@ def _peaks(value: Array) -> list[tuple[int, int]]:
 
 @compiled
 def _climb(theta: Array, low: Array, high: Array, distance: Array, gram: Array, y: Array) -> float:
-    """Move θ to the nearest optimum within the bounds, by damped Newton steps; return the misfit."""
+    """Move θ to the nearest optimum within the bounds, by damped Newton; return its misfit."""
     for p in range(3):
         theta[p] = min(max(theta[p], low[p]), high[p])
     value, gradient, hessian = misfit(theta, distance, gram, y)

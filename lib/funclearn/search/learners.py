@@ -62,6 +62,7 @@ class GaussianProcess(Learner):
     fit_length_scale_to: Literal["outcomes", "choices"] = "outcomes"
 
     def __post_init__(self) -> None:
+        _freeze(self)
         low, high = self.log_bounds
         if self.fit_length_scale_to not in ("outcomes", "choices"):
             raise InputError('fit_length_scale_to must be "outcomes" or "choices"')
@@ -94,7 +95,7 @@ class LinearLearner(Learner):
     noise_sd: Setting = 0.025
 
     def __post_init__(self) -> None:
-        _ = self.log_bounds
+        _freeze(self)
 
     @cached_property
     def log_bounds(self) -> Array:
@@ -109,7 +110,7 @@ class LinearLearner(Learner):
         return beliefs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FunctionLearner(Learner):
     """A user's learner: one function, called before every choice."""
 
@@ -128,6 +129,14 @@ class FunctionLearner(Learner):
         if not np.isfinite(both).all() or (both[1] < 0).any():
             raise InputError("A learner must return finite means and SDs, and no negative SD")
         return Beliefs(both[0], both[1], *np.full((4, len(lengths)), np.nan))
+
+
+def _freeze(learner: GaussianProcess | LinearLearner) -> None:
+    """Check the settings, and store pairs as tuples so that equal learners can share beliefs."""
+    _ = learner.log_bounds
+    for name, setting in list(vars(learner).items()):
+        if name.endswith(("_scale", "_sd")) and np.ndim(setting):
+            object.__setattr__(learner, name, tuple(setting))
 
 
 def _log_bounds(**settings: Setting) -> Array:

@@ -23,13 +23,6 @@ class Model:
     learner: Learner | None
     strategy: Strategy
 
-    def beliefs(self, task: Task, seen: Array, outcomes: Array, first: int) -> Beliefs:
-        """Scaled beliefs about the options after `first`, `first` + 1, … all observations."""
-        if self.learner is not None:
-            return self.learner.beliefs(task, seen, outcomes, task.options, first)
-        unknown = np.full((len(seen) + 1 - first, len(task.options)), np.nan)
-        return Beliefs(unknown, unknown, *[unknown[:, 0]] * 4)
-
     def terms(self, task: Task, seen: Array, outcomes: Array, beliefs: Beliefs) -> Array:
         """The utility, and the bonus if there is one, by term, row of `beliefs` and option."""
         if self.learner is not None and self.strategy in _POINTWISE:
@@ -62,15 +55,24 @@ class Model:
         return terms[:width]
 
 
+def beliefs_of(
+    learner: Learner | None, task: Task, seen: Array, outcomes: Array, first: int
+) -> Beliefs:
+    """Scaled beliefs about the options after `first`, `first` + 1, … all observations."""
+    if learner is not None:
+        return learner.beliefs(task, seen, outcomes, task.options, first)
+    unknown = np.full((len(seen) + 1 - first, len(task.options)), np.nan)
+    return Beliefs(unknown, unknown, *[unknown[:, 0]] * 4)
+
+
 def combine(
     learners: Mapping[str, Learner | LearnerFunction],
     strategies: Mapping[str, Strategy],
     baselines: Mapping[str, Strategy],
 ) -> dict[str, Model]:
     """Every learner with every strategy, named learner-strategy, and then the baselines."""
-    for kind, given in dict(learners=learners, strategies=strategies, baselines=baselines).items():
-        if not isinstance(given, Mapping):
-            raise InputError(f"{kind} must be a dictionary from names to functions")
+    if not all(isinstance(given, Mapping) for given in (learners, strategies, baselines)):
+        raise InputError("learners, strategies and baselines must be dictionaries keyed by name")
     if not all(map(callable, [*strategies.values(), *baselines.values()])):
         raise InputError("Every strategy and baseline must be a function")
     ready = {name: as_learner(learner) for name, learner in learners.items()}
@@ -124,7 +126,9 @@ def simulate_agent(
     chosen, available = np.empty(n, dtype=np.intp), np.ones(len(truth), dtype=bool)
     for trial in range(n):
         seen, values = task.options[chosen[:trial]], truth[chosen[:trial]]
-        terms = model.terms(task, seen, values, model.beliefs(task, seen, values, trial))
+        terms = model.terms(
+            task, seen, values, beliefs_of(model.learner, task, seen, values, trial)
+        )
         cumulative = softmax(terms[:, 0], available, tau, beta).cumsum()
         chosen[trial] = cumulative.searchsorted(rng.random() * cumulative[-1], side="right")
         available[chosen[trial]] = task.repeats
