@@ -1,4 +1,4 @@
-"""The three ways in which an analysis can end without a result."""
+"""The ways in which an analysis can end without a result."""
 
 
 class InputError(ValueError):
@@ -11,3 +11,7 @@ class Unsupported(InputError):
 
 class NotConverged(RuntimeError):
     """An estimate cannot be trusted. A run shows it as failed, never as a number."""
+
+
+class RunFailed(RuntimeError):
+    """A notebook, or the building of the site, ended with an exception."""

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from funclearn.errors import NotConverged, Unsupported
 from funclearn.notices import Notice
-from funclearn.report.style import COLOURS, use_style
+from funclearn.report.style import COLOURS, typeset_log_ticks, use_style
 from funclearn.report.tables import table_html
 from funclearn.tables import write_csv
 
@@ -51,6 +51,7 @@ class Page:
             figure.text(
                 0.995, 1.005, SIMULATED, ha="right", va="bottom", color=COLOURS[1], weight="bold"
             )
+        typeset_log_ticks(figure)
         png = io.BytesIO()
         figure.savefig(png, format="png", dpi=DPI, bbox_inches="tight", metadata={"Software": None})
         if path := self._path("figures", name, "png"):

@@ -1,6 +1,7 @@
 """The one figure style."""
 
 import seaborn as sns
+from matplotlib.figure import Figure
 
 # Okabe and Ito's colour-blind-safe set: blue, vermilion, green, orange, purple, sky, yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442"]
@@ -27,3 +28,12 @@ def use_style() -> None:
             "text.parse_math": False,  # a $ in a user's label stays a $
         },
     )
+
+
+def typeset_log_ticks(figure: Figure) -> None:
+    """Matplotlib writes a log axis's powers of ten as maths, which the style turns off."""
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() != "linear":
+                for label in axis.get_ticklabels(which="both"):
+                    label.set_parse_math(r"\mathdefault" in label.get_text())

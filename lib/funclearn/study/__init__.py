@@ -1,1 +1,17 @@
 """The monster task: its design, and studies of it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from funclearn.study.reading import read_study
+from funclearn.study.simulation import simulate_study
+from funclearn.study.study import Study
+
+__all__ = ["Study", "load_study", "read_study", "simulate_study"]
+
+
+def load_study(
+    data: str | Path | None, seed: int = 1, columns: Mapping[str, str] | None = None
+) -> Study:
+    """The study at `data`, or without one the simulated study."""
+    return simulate_study(seed) if data is None else read_study(data, columns)

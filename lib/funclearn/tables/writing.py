@@ -22,4 +22,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = table.copy()
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype(object).map(protect)
-    safe.rename(columns=protect).to_csv(path, index=False, mode="x", lineterminator="\r\n")
+    for name in safe.select_dtypes("float"):
+        if ((safe[name].dropna() % 1 == 0) & (safe[name].dropna().abs() < 2**53)).all():
+            safe[name] = safe[name].astype("Int64")
+    safe.rename(columns=protect).to_csv(path, index=False, mode="x", lineterminator="\n")

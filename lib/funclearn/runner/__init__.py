@@ -1,0 +1,1 @@
+"""Run the notebooks into an output folder."""

@@ -1,0 +1,154 @@
+"""Everything that can be wrong with a study whose cells could be read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import pandas as pd
+
+from funclearn.study import design
+from funclearn.study.design import FEATURES
+from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, Tables
+from funclearn.study.truth import function_types, paper_values
+from funclearn.tables.problems import Problem, expected
+
+type Problems = Iterator[Problem]
+
+
+def find_problems(tables: Tables) -> Problems:
+    """Check whichever tables are there. A NaN is a cell that the reader has already reported."""
+    for name, table in tables.items():
+        yield from _conflicts(name, table)
+    for name, check in _CHECKS.items():
+        if name in tables:
+            yield from check(tables[name])
+    if "participants" in tables:
+        yield from _against_participants(tables)
+        yield from _against_functions(tables)
+
+
+def _wrong(table: pd.DataFrame, column: str, rows: pd.Series, what: str | pd.Series) -> Problems:
+    rows = rows & table[column].notna() & (table[column] != "")
+    wanted = what if isinstance(what, str) else what[rows]
+    yield from expected(table.attrs["file"], table.loc[rows, column], wanted)
+
+
+def _one_of(table: pd.DataFrame, column: str, allowed: Sequence[str]) -> Problems:
+    wanted = f"{', '.join(allowed[:-1])} or {allowed[-1]}"
+    return _wrong(table, column, ~table[column].isin(allowed), wanted)
+
+
+def _between(table: pd.DataFrame, columns: Iterable[str], low: int, high: int) -> Problems:
+    for column in columns:
+        yield from _wrong(table, column, ~table[column].between(low, high), f"{low} to {high}")
+
+
+def _first_row(table: pd.DataFrame, key: list[str]) -> pd.Series:
+    """For each row, the number of the first that agrees with it on `key`."""
+    return table.index.to_series().groupby([table[name] for name in key]).transform("first")
+
+
+def _conflicts(name: str, table: pd.DataFrame) -> Problems:
+    schema = SCHEMAS[name]
+    key = schema.key(table)
+    distinct = table.dropna(subset=key).drop_duplicates(schema.known(table))
+    first = _first_row(distinct, key)
+    hint = "; number repeated cards in a `trial` column" * (name in CRITERIA and "trial" not in key)
+    for row, earlier in first[first != first.index].items():
+        differ = distinct.loc[[earlier, row], schema.known(table)].nunique(dropna=False) > 1
+        message = f"expected one row for each {', '.join(key)}, but row {earlier} disagrees{hint}"
+        yield Problem(table.attrs["file"], row, differ.idxmax(), message)
+
+
+def _participants(people: pd.DataFrame) -> Problems:
+    yield from _one_of(people, "learning_type", design.LEARNING_TYPES)
+    yield from _between(people, ["horizon"], 0, len(design.LEARNING_CARDS))
+    learns = people["learning_type"].isin(["active", "passive"])
+    control = people["learning_type"] == "none"
+    yield from _wrong(
+        people, "learning_type", learns & (people["horizon"] == 0), "none at horizon 0"
+    )
+    wanted = "active or passive at a horizon above 0"
+    yield from _wrong(people, "learning_type", control & (people["horizon"] > 0), wanted)
+
+
+def _learning(learning: pd.DataFrame) -> Problems:
+    lowest, highest = min(design.LEARNING_CARDS)[0], max(design.LEARNING_CARDS)[0]
+    yield from _between(learning, FEATURES, lowest, highest)
+    yield from _between(learning, ["outcome"], *design.OUTCOME_RANGE)
+    yield from _wrong(learning, "trial", learning["trial"] < 1, "trials numbered from 1")
+    key = ["participant", *FEATURES]
+    trials = learning.dropna(subset=[*key, "trial"]).drop_duplicates([*key, "trial"])
+    first = _first_row(trials, key)
+    for row, earlier in first[first != first.index].items():
+        message = f"expected a card that is still hidden, found the one chosen in row {earlier}"
+        yield Problem(learning.attrs["file"], row, ", ".join(FEATURES), message)
+
+
+def _estimates(estimates: pd.DataFrame) -> Problems:
+    yield from _one_of(estimates, "trial_type", design.TRIAL_TYPES)
+    yield from _between(estimates, FEATURES, *design.FEATURE_RANGE)
+    yield from _between(estimates, ["estimate"], *design.OUTCOME_RANGE)
+
+
+def _pairs(pairs: pd.DataFrame) -> Problems:
+    yield from _one_of(pairs, "choice", ["left", "right"])
+    yield from _between(pairs, LEFT + RIGHT, *design.FEATURE_RANGE)
+
+
+_CHECKS = {
+    "participants": _participants,
+    "learning": _learning,
+    "estimates": _estimates,
+    "pairs": _pairs,
+}
+
+
+def _against_participants(tables: Tables) -> Problems:
+    people = tables["participants"].drop_duplicates("participant").set_index("participant")
+    listed = f"a participant listed in {tables['participants'].attrs['file']}"
+    for name in ("learning", "estimates", "pairs"):
+        if (table := tables.get(name)) is not None:
+            yield from _wrong(
+                table, "participant", ~table["participant"].isin(people.index), listed
+            )
+    agents = tables.get("simulation")
+    if agents is not None and not agents["participant"].isin(people.index).any():
+        message = "expected this study's agents; remove the table if its people are real"
+        yield Problem(agents.attrs["file"], 0, "", message)
+    if (learning := tables.get("learning")) is not None:
+        horizon = learning["participant"].map(people["horizon"]).astype(float)
+        wanted = horizon.map("at most this participant's horizon of {:g}".format)
+        yield from _wrong(learning, "trial", learning["trial"] > horizon, wanted)
+
+
+def _against_functions(tables: Tables) -> Problems:
+    people = tables["participants"]
+    columns = [
+        (tables[name], column, card, function_types(tables[name], people))
+        for name, criteria in CRITERIA.items()
+        if name in tables and len(tables[name])
+        for column, card in criteria.items()
+    ]
+    # A study's "linear" need not be Eq. 1: its own true values say whether it is.
+    own = set(people["function_type"]) - set(design.FUNCTIONS) - {""}
+    for table, column, card, types in columns:
+        if column in table:
+            own |= set(types[(table[column] - paper_values(table, card, types)).abs() > 1e-6])
+
+    if any(column not in table for table, column, *_ in columns):
+        absent = ", ".join(column for table, column, *_ in columns if column not in table)
+        wanted = f"Eq. 1 (linear) or Eq. 2 (quadratic), or true values in the columns {absent}"
+        yield from _wrong(people, "function_type", people["function_type"].isin(own), wanted)
+    for table, column, _, types in columns:
+        if column in table:
+            empty = table[column][types.isin(own) & table[column].isna()]
+            yield from expected(
+                table.attrs["file"], empty, "the true value of the study's function"
+            )
+
+    if (learning := tables.get("learning")) is not None:
+        types = function_types(learning, people)
+        truth = paper_values(learning, FEATURES, types.mask(types.isin(own)))
+        wanted_values = truth.map("{:g}, the function's value for this card".format)
+        yield from _wrong(
+            learning, "outcome", (learning["outcome"] - truth).abs() > 1e-6, wanted_values
+        )

@@ -1,0 +1,73 @@
+"""The tables of a study on disk."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from funclearn.study.design import FEATURES
+
+LEFT = [f"left_{name}" for name in FEATURES]
+RIGHT = [f"right_{name}" for name in FEATURES]
+MAX_PARTICIPANTS = 30_000
+
+
+@dataclass(frozen=True)
+class Schema:
+    required: dict[str, type]
+    identity: list[str]  # two rows that agree on these describe one trial
+    optional: dict[str, type] = field(default_factory=dict)
+    may_be_empty: tuple[str, ...] = ()
+    needed: bool = True
+
+    def empty(self) -> pd.DataFrame:
+        return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in self.required.items()})
+
+    def known(self, table: pd.DataFrame) -> list[str]:
+        return [name for name in self.required | self.optional if name in table]
+
+    def key(self, table: pd.DataFrame) -> list[str]:
+        return [name for name in self.identity if name in table]
+
+
+_CARD = dict.fromkeys(FEATURES, int)
+
+SCHEMAS = {
+    "participants": Schema(
+        {"participant": str, "learning_type": str, "function_type": str, "horizon": int},
+        identity=["participant"],
+        may_be_empty=("learning_type",),
+    ),
+    "learning": Schema(
+        {"participant": str, "trial": int, **_CARD, "outcome": float},
+        identity=["participant", "trial"],
+    ),
+    "estimates": Schema(
+        {"participant": str, "trial_type": str, **_CARD, "estimate": float},
+        identity=["participant", "trial_type", "trial", *FEATURES],
+        optional={"trial": int, "criterion": float},
+        may_be_empty=("estimate", "criterion"),
+    ),
+    "pairs": Schema(
+        {"participant": str, **dict.fromkeys(LEFT + RIGHT, int), "choice": str},
+        identity=["participant", "trial", *LEFT, *RIGHT],
+        optional={"trial": int, "left_criterion": float, "right_criterion": float},
+        may_be_empty=("choice", "left_criterion", "right_criterion"),
+        needed=False,
+    ),
+    # Its presence is what marks a study as simulated.
+    "simulation": Schema(
+        {"participant": str},
+        identity=["participant"],
+        optional={"learner": str, "model": str, "tau": float, "beta": float, "response_sd": float},
+        may_be_empty=("learner", "model", "tau", "beta", "response_sd"),
+        needed=False,
+    ),
+}
+# Each column of true values, and the card that it belongs to.
+CRITERIA = {
+    "estimates": {"criterion": FEATURES},
+    "pairs": {"left_criterion": LEFT, "right_criterion": RIGHT},
+}
+ANSWERS = {"estimates": "estimate", "pairs": "choice"}
+
+type Tables = dict[str, pd.DataFrame]

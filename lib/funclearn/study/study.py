@@ -1,0 +1,106 @@
+"""A clean study, and the views of it that the analyses take."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from funclearn.folders import new_folder
+from funclearn.study import design
+from funclearn.study.design import FEATURES
+from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, Tables
+from funclearn.study.truth import function_types, true_values
+from funclearn.tables import write_csv
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The four tables after cleaning. `exclusions` counts the rows that were `set_aside`."""
+
+    participants: pd.DataFrame
+    learning: pd.DataFrame
+    estimates: pd.DataFrame
+    pairs: pd.DataFrame
+    agents: pd.DataFrame | None = None  # each simulated agent's true model and parameters
+    exclusions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    set_aside: Tables = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return (
+            f"{'Simulated study' if self.simulated else 'Study'} of {len(self.participants):,} "
+            f"participants: {len(self.learning):,} cards seen, {len(self.estimates):,} estimates, "
+            f"{len(self.pairs):,} pair comparisons"
+        )
+
+    @property
+    def simulated(self) -> bool:
+        return self.agents is not None
+
+    @property
+    def options(self) -> pd.DataFrame:
+        """The cards of the learning phase."""
+        return pd.DataFrame(design.LEARNING_CARDS, columns=FEATURES)
+
+    def search_choices(self) -> pd.DataFrame:
+        """The cards of the active learners who chose more than one."""
+        people = self.participants.query("learning_type == 'active' and horizon > 1")
+        rows = self.learning["participant"].isin(people["participant"])
+        return self.learning.loc[rows, list(SCHEMAS["learning"].required)].reset_index(drop=True)
+
+    def estimate_errors(self) -> pd.DataFrame:
+        """Each estimate with its condition, true value and absolute error."""
+        table = self._scored("estimates")
+        return table.assign(abs_error=(table["estimate"] - table["criterion"]).abs())
+
+    def pair_answers(self) -> pd.DataFrame:
+        """Each pair with its condition, its kind and whether the answer was correct."""
+        table = self._scored("pairs")
+        left_wins = table["left_criterion"] > table["right_criterion"]
+        differences = (table[LEFT].to_numpy() != table[RIGHT].to_numpy()).sum(axis=1)
+        return table.assign(
+            correct=((table["choice"] == "left") == left_wins).astype(int),
+            pair_type=["one feature" if n == 1 else "several features" for n in differences],
+        )
+
+    def bonuses(self) -> pd.DataFrame:
+        """Each participant's condition and bonus in dollars, by the paper's rule."""
+        errors, answers = self.estimate_errors(), self.pair_answers()
+        rewards = pd.concat(
+            [
+                pd.Series(design.estimate_cents(errors["abs_error"]), errors["participant"]),
+                pd.Series(
+                    answers["correct"].to_numpy() * design.PAIR_CENTS, answers["participant"]
+                ),
+            ]
+        )
+        people = self._conditions()
+        cents = people["participant"].map(rewards.groupby(level=0).sum()).fillna(0)
+        return people.assign(bonus=cents / 100)
+
+    def write(self, folder: str | Path) -> None:
+        """Write the tables, the rows set aside included, into a new or empty folder."""
+        tables = {
+            name: pd.concat([getattr(self, name), self.set_aside.get(name)])
+            for name in ("participants", "learning", "estimates", "pairs")
+        }
+        with new_folder(Path(folder)) as draft:
+            if self.agents is not None:
+                write_csv(self.agents, draft / "simulation.csv")
+            for name, table in tables.items():
+                if len(table) or SCHEMAS[name].needed:
+                    in_order = table.sort_values("participant", kind="stable")
+                    write_csv(in_order, draft / f"{name}.csv")
+
+    def _conditions(self) -> pd.DataFrame:
+        people = self.participants[list(SCHEMAS["participants"].required)]
+        people = people.assign(passive=people["learning_type"].map({"active": 0.0, "passive": 1.0}))
+        if people["function_type"].isin(list(design.FUNCTIONS)).all():
+            people = people.assign(quadratic=(people["function_type"] == "quadratic").astype(int))
+        return people
+
+    def _scored(self, name: str) -> pd.DataFrame:
+        table = getattr(self, name)
+        types = function_types(table, self.participants)
+        truth = {c: true_values(table, c, card, types) for c, card in CRITERIA[name].items()}
+        known = table[SCHEMAS[name].known(table)].assign(**truth)
+        return self._conditions().merge(known, on="participant")

@@ -1,0 +1,43 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Kernels that nbval starts inherit these: no widgets, no progress bars, no thread pools.
+os.environ |= {"FUNCLEARN_BATCH": "1", "TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}
+if os.environ.get("OPEN_DATA"):
+    os.environ["OPEN_DATA"] = str(Path(os.environ["OPEN_DATA"]).resolve())
+
+NO_OPEN_DATA = "needs the public data: `make open-data`, or set OPEN_DATA to a copy"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.name.startswith(("07_", "08_")) and not os.environ.get("OPEN_DATA"):
+            item.add_marker(pytest.mark.skip(reason=NO_OPEN_DATA))
+
+
+@pytest.fixture(scope="session")
+def open_data():
+    if not os.environ.get("OPEN_DATA"):
+        pytest.skip(NO_OPEN_DATA)
+    return Path(os.environ["OPEN_DATA"])
+
+
+# Per module, because Playwright's event loop would get in the way of later notebook runs.
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    if not (path := next(found, None)):
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path)
+        yield chromium
+        chromium.close()
