@@ -1,5 +1,19 @@
-"""Multilevel regression, bridge sampling and the JZS t-test."""
+"""Multilevel regression, bridge sampling and the JZS t-test. PyMC loads only when it is needed."""
 
+from funclearn.bayes.exact import exact_log_bf, exact_log_evidence, sensitivity
+from funclearn.bayes.prior import Prior
+from funclearn.bayes.statistics import Statistics, summarise, summarise_people
 from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 
-__all__ = ["PairedTest", "jzs_log_bf", "paired_test"]
+__all__ = [
+    "PairedTest",
+    "Prior",
+    "Statistics",
+    "exact_log_bf",
+    "exact_log_evidence",
+    "jzs_log_bf",
+    "paired_test",
+    "sensitivity",
+    "summarise",
+    "summarise_people",
+]

@@ -1,0 +1,99 @@
+"""Exact evidence for a regression with at most one random effect: a sum over σ and its SD."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from funclearn.bayes.marginal import Marginal, integrate_out
+from funclearn.bayes.prior import Prior
+from funclearn.bayes.statistics import Statistics
+from funclearn.errors import NotConverged, Unsupported
+
+NEGLIGIBLE = 18.0  # log density below the peak: e^−18 is 1.5e-8
+
+
+def exact_log_evidence(
+    statistics: Statistics, prior: Prior | None = None, without: str | None = None
+) -> float:
+    """log ∫∫ p(y | σ, sd) p(σ) p(sd) dσ dsd, for the model or for the one that lacks a term."""
+    if len(statistics.random_effects) > 1:
+        raise Unsupported("Quadrature covers one random effect; several need bridge sampling.")
+    return _integrate(integrate_out(statistics, prior or Prior(), without))
+
+
+def exact_log_bf(statistics: Statistics, term: str, prior: Prior | None = None) -> float:
+    """The log Bayes factor of the model against the one without `term`."""
+    return exact_log_evidence(statistics, prior) - exact_log_evidence(statistics, prior, term)
+
+
+def sensitivity(
+    statistics: Statistics, term: str, sds: Iterable[float], prior: Prior | None = None
+) -> np.ndarray:
+    """The log Bayes factor of `term` as its own prior SD, and no other, takes each of `sds`."""
+    prior = prior or Prior()
+    full = [exact_log_evidence(statistics, prior.with_term_sd(statistics, term, sd)) for sd in sds]
+    return np.array(full) - exact_log_evidence(statistics, prior, term)
+
+
+def _integrate(model: Marginal) -> float:
+    """Fit an even grid to the posterior, then refine it until every other point gives the same sum.
+
+    The axes are log σ and u, where sd = knee·sinh(u). The integrand is smooth and even in u, so
+    the trapezoid rule converges exponentially even when the posterior is highest at sd = 0.
+    """
+    reach = model.components[..., 1].max()
+    knee = min(model.sd_scales[1], reach**-0.5 if reach else np.inf)
+    # A prior that contradicts the data can add a second peak, where an SD absorbs the conflict.
+    far = np.log(10 * (1 + np.abs(model.change[:-1, -1]).max(initial=0)) / min(knee, 1))
+    boxes, points = [(-3.0, min(far, 9.0)), (0.0, min(far, 12.0))], [25, 25 if reach else 1]
+    for _ in range(60):
+        axes = [np.linspace(*box, n) for box, n in zip(boxes, points, strict=True)]
+        density = _log_density(model, axes[0], axes[1], knee)
+        moved = False
+        for i in range(2 if reach else 1):
+            low, high = _support(axes[i], density.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
+            if low < axes[i][0] or high > axes[i][-1] or high - low < 0.5 * np.ptp(axes[i]):
+                boxes[i], moved = (low, high), True
+        if moved:
+            continue
+        peak = density.max()
+        mass = np.exp(density - peak)
+        if not reach:
+            mass = mass * np.pi * model.sd_scales[1] / knee  # the idle SD's prior integrates to 1
+        mass[:, 0] /= 2
+        coarse = [mass[::2].sum() * 2, mass[:, ::2].sum() * (2 if reach else 1)]
+        rough = np.abs(np.array(coarse) / mass.sum() - 1) > 3e-3
+        if not rough.any():
+            cell = np.prod([axis[1] - axis[0] for axis in axes if len(axis) > 1])
+            return float(peak + np.log(mass.sum() * cell))
+        points = [2 * n - 1 if refine else n for n, refine in zip(points, rough, strict=True)]
+        if np.prod(points) > 1e6:
+            break
+    raise NotConverged("The quadrature did not settle: the prior and the data conflict too much.")
+
+
+def _log_density(model: Marginal, log_sigma: np.ndarray, u: np.ndarray, knee: float) -> np.ndarray:
+    sigma, sd = np.exp(log_sigma)[:, None], knee * np.sinh(u)
+    variances = np.stack(np.broadcast_arrays(sigma**2, sd**2), axis=-1)
+    try:
+        likelihood = model.log_likelihood(variances.reshape(-1, 2)).reshape(variances.shape[:2])
+    except np.linalg.LinAlgError as error:
+        raise NotConverged("The SDs are too far apart for floating-point arithmetic.") from error
+    prior = _half_cauchy(sigma, model.sd_scales[0]) * _half_cauchy(sd, model.sd_scales[1])
+    return likelihood + np.log(prior * sigma * knee * np.cosh(u))
+
+
+def _half_cauchy(x: np.ndarray, scale: float) -> np.ndarray:
+    return 2 / (np.pi * scale * (1 + (x / scale) ** 2))
+
+
+def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float, float]:
+    """The stretch of an axis that holds the mass, reaching past an end where the mass does."""
+    # A narrow peak can hide between points, by up to an eighth of the second difference.
+    padded = np.pad(profile, 1, mode="edge")
+    drop_left, drop_right = profile - padded[:-2], profile - padded[2:]
+    hidden = np.where((drop_left >= 0) & (drop_right >= 0), (drop_left + drop_right) / 8, 0)
+    first, last = np.flatnonzero(profile + hidden > profile.max() - NEGLIGIBLE)[[0, -1]]
+    reach = np.ptp(axis) / 2
+    edges = np.concatenate([[axis[0] - reach], axis, [axis[-1] + reach]])
+    return max(edges[first], floor), edges[last + 2]
