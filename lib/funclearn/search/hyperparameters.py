@@ -9,10 +9,10 @@ from funclearn.search.gaussian import compiled, misfit
 from funclearn.search.task import Array
 
 SCALE_SPACING = 0.2  # of the grid, in ln λ
-RATIO_SPACING = 0.32  # in ln(σ_n / σ_f)
+RATIO_SPACING = 0.2  # in ln(σ_n / σ_f)
 PEAKS = 4  # at most this many are climbed,
 MARGIN = 1.0  # and none that lies this far below the best, in log likelihood
-STEPS = 300
+STEPS = 1000
 
 
 @compiled
@@ -113,6 +113,13 @@ def _survey(
 def _peaks(value: Array) -> list[tuple[int, int]]:
     """The grid points that no neighbour beats, best first."""
     height, width = value.shape
+    # A ridge runs between the grid's ratios. A parabola gives its true height, and so its peaks.
+    coarse, value = value, value.copy()
+    for a in range(height):
+        for b in range(1, width - 1):
+            left, right = coarse[a, b - 1] - coarse[a, b], coarse[a, b + 1] - coarse[a, b]
+            if left > 0 and right > 0:
+                value[a, b] -= (left - right) ** 2 / (8 * (left + right))
     limit = value.min() + MARGIN
     found = [(0, 0)][:0]
     for a in range(height):
@@ -137,37 +144,38 @@ def _climb(theta: Array, low: Array, high: Array, distance: Array, gram: Array, 
     for p in range(3):
         theta[p] = min(max(theta[p], low[p]), high[p])
     value, gradient, hessian = misfit(theta, distance, gram, y)
-    damping, trial = 1e-9, np.empty(3)
+    damping = 1e-9
     for _ in range(STEPS):
-        step = _newton_step(theta, low, high, gradient, hessian, damping)
-        gain, longest = 0.0, 1.0
-        for p in range(3):
-            gain -= gradient[p] * step[p]
-            longest = max(longest, abs(step[p]))
+        trial, gain = _newton_step(theta, low, high, gradient, hessian, damping)
         if np.isnan(gain):
             damping = max(4 * damping, 1e-6)
             continue
         if gain < 1e-10 * (1 + abs(value)):
             return value
-        for p in range(3):
-            trial[p] = min(max(theta[p] + step[p] / longest, low[p]), high[p])
         proposal = misfit(trial, distance, gram, y)
+        if proposal[0] >= value:
+            # A straight step leaves a curved valley. A short second one comes back to its floor.
+            trial, _ = _newton_step(trial, low, high, proposal[1], proposal[2], damping + 0.1)
+            proposal = misfit(trial, distance, gram, y)
         if proposal[0] < value:
             value, gradient, hessian = proposal
-            damping /= 8
+            damping /= 4
             for p in range(3):
                 theta[p] = trial[p]
         else:
-            damping = max(8 * damping, 1e-3)
+            damping = max(8 * damping, 1e-5)
     return np.nan
 
 
 @compiled
 def _newton_step(
     theta: Array, low: Array, high: Array, gradient: Array, hessian: Array, damping: float
-) -> Array:
-    """Solve (H + damping·I) step = −g for the free parameters; NaN unless that goes downhill."""
-    system, step = np.zeros((3, 4)), np.zeros(3)
+) -> tuple[Array, float]:
+    """Solve (H + damping·I) step = −g for the free parameters.
+
+    Returns the new θ and the gain expected, which is NaN unless the step goes downhill.
+    """
+    system, trial = np.zeros((3, 4)), theta.copy()
     free = [
         (theta[p] > low[p] or gradient[p] < 0) and (theta[p] < high[p] or gradient[p] > 0)
         for p in range(3)
@@ -179,12 +187,14 @@ def _newton_step(
         system[p, 3] = -gradient[p] if free[p] else 0.0
     for p in range(3):
         if not system[p, p] > 0:
-            step[0] = np.nan
-            return step
+            return trial, np.nan
         for other in range(3):
             factor = system[other, p] / system[p, p] if other != p else 0.0
             for q in range(4):
                 system[other, q] -= factor * system[p, q]
+    step = [system[p, 3] / system[p, p] for p in range(3)]
+    gain, longest = 0.0, max(1.0, abs(step[0]), abs(step[1]), abs(step[2]))
     for p in range(3):
-        step[p] = system[p, 3] / system[p, p]
-    return step
+        gain -= gradient[p] * step[p]
+        trial[p] = min(max(theta[p] + step[p] / longest, low[p]), high[p])
+    return trial, gain
