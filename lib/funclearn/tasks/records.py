@@ -1,0 +1,148 @@
+"""Read the record that a task page saved, and refuse one that cannot be trusted."""
+
+import json
+import re
+import zlib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from funclearn.datasets.doozandeh import SCALE
+from funclearn.errors import InputError
+from funclearn.study import design
+from funclearn.tasks.assignments import TESTS
+from funclearn.tasks.confidence_design import PREDICT_ABOVE, RATING_RANGE, confidence_trials
+
+FORMAT = "funclearn-record"
+VERSION = 1
+MAX_BYTES = 1_000_000  # a record has under 10,000
+ANY_COUNT = (0, 2**53)
+
+type Record = dict[str, Any]
+
+
+class BadRecord(InputError):
+    def __init__(self, file: Path, reason: str) -> None:
+        super().__init__(file, reason)
+        self.file, self.reason = file, reason
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.reason}"
+
+
+class _Flaw(Exception):
+    """What a record should have had."""
+
+
+def checksum(record: Record) -> str:
+    """CRC-32 of everything else, as compact JSON with sorted keys. It shows edits, not fraud."""
+    content = {key: value for key, value in record.items() if key != "checksum"}
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def read_record(file: str | Path) -> Record:
+    """A complete, unaltered record of either task. Anything else is an `InputError`."""
+    file = Path(file)
+    if not file.is_file():
+        raise BadRecord(file, "there is no such file")
+    if file.stat().st_size > MAX_BYTES:
+        raise BadRecord(file, "not a record: far too large")
+    try:
+        record = json.loads(file.read_bytes())
+    except OSError as error:
+        raise BadRecord(file, f"unreadable: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise BadRecord(file, "damaged or not a record: cut off, or not JSON") from None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise BadRecord(file, "not a record of these tasks")
+    if type(version := record.get("version")) is int and version > VERSION:
+        reason = f"format version {version} is newer than this funclearn's {VERSION}; upgrade it"
+        raise BadRecord(file, reason)
+    if record.get("checksum") != checksum(record):
+        raise BadRecord(file, "damaged: changed since it was saved (its checksum differs)")
+    try:
+        _check_heading(record)
+        _CHECKS[record["task"]](record)
+    except _Flaw as flaw:
+        raise BadRecord(file, f"damaged: expected {flaw}") from None
+    except (LookupError, TypeError):
+        raise BadRecord(file, "damaged: a field is missing or of the wrong kind") from None
+    return record
+
+
+def _expect(holds: object, what: str) -> None:
+    if not holds:
+        raise _Flaw(what)
+
+
+def _whole(rows: list[Record], field: str, limits: tuple[int, int]) -> None:
+    low, high = limits
+    within = all(type(row[field]) is int and low <= row[field] <= high for row in rows)
+    _expect(within, f"`{field}` to be a whole number from {low} to {high}")
+
+
+def _cards(rows: list[Record], field: str = "card") -> list[design.Card]:
+    _expect(all(type(x) is int for row in rows for x in row[field]), "cards of whole numbers")
+    return [tuple(row[field]) for row in rows]
+
+
+def _check_heading(record: Record) -> None:
+    _whole([record], "version", (1, VERSION))
+    _whole([record], "seed", ANY_COUNT)
+    _whole([record], "restarts", ANY_COUNT)
+    _expect(record["task"] in _CHECKS, f"the task {' or '.join(_CHECKS)}")
+    _expect(re.fullmatch("[0-9a-f]{12}", record["id"]), "an id of 12 hexadecimal digits")
+    _expect(re.fullmatch("[0-9-]{10}T[0-9:]{8}Z", record["started"]), "a starting time in UTC")
+    participant = record["participant"]
+    _expect(participant is None or re.fullmatch("[0-9]{1,9}", participant), "a link's number")
+
+
+def _check_monsters(record: Record) -> None:
+    learning, estimates, pairs = record["learning"], record["estimates"], record["pairs"]
+    learning_type, horizon = record["learning_type"], record["horizon"]
+    _whole([record], "horizon", (0, len(design.LEARNING_CARDS)))
+    known = learning_type in design.LEARNING_TYPES and record["function_type"] in design.FUNCTIONS
+    _expect(known and (learning_type == "none") == (horizon == 0), "one of the conditions")
+    _expect(record["first_test"] in TESTS, f"{' or '.join(TESTS)} as the first test")
+    _expect(sorted(record["features"]) == sorted(design.FEATURE_NAMES), "the three features")
+    _whole(learning + estimates + pairs, "ms", ANY_COUNT)
+
+    seen = set(_cards(learning)) & set(design.LEARNING_CARDS)
+    _expect(len(seen) == len(learning) == horizon, f"{horizon} different learning cards")
+    _whole(learning, "position", (1, len(design.LEARNING_CARDS)))
+    function = design.FUNCTIONS[record["function_type"]]
+    _expect(all(row["outcome"] == function(row["card"]) for row in learning), "the true outcomes")
+
+    allowed = {
+        "recall": seen,
+        "interpolation": set(design.LEARNING_CARDS) - seen,
+        "extrapolation": set(design.EXTRAPOLATION_CARDS),
+    }
+    asked = dict(zip(_cards(estimates), (row["trial_type"] for row in estimates), strict=True))
+    due = Counter(design.trial_counts(horizon))
+    complete = Counter(asked.values()) == due and len(estimates) == due.total()
+    _expect(complete, f"{due.total()} estimates of different cards")
+    _expect(all(card in allowed[kind] for card, kind in asked.items()), "each test's own cards")
+    _whole(estimates, "estimate", design.OUTCOME_RANGE)
+
+    shown = zip(_cards(pairs, "left"), _cards(pairs, "right"), strict=True)
+    _expect(sorted(map(sorted, shown)) == sorted(map(sorted, design.PAIRS)), "each pair once")
+    _expect(all(row["choice"] in ("left", "right") for row in pairs), "choices of left or right")
+
+
+def _check_confidence(record: Record) -> None:
+    ratings, predictions = record["ratings"], record["predictions"]
+    asked = {trial["trial"]: trial["asked"] for trial in confidence_trials()}
+    _whole(ratings + predictions, "ms", ANY_COUNT)
+    _whole(ratings + predictions, "trial", (min(asked), max(asked)))
+    _expect([row["trial"] for row in ratings] == list(asked), f"{len(asked)} ratings")
+    _whole(ratings, "confidence", RATING_RANGE)
+    confident = [row["trial"] for row in ratings if row["confidence"] > PREDICT_ABOVE]
+    due = [(trial, cue) for trial in confident for cue in asked[trial]]
+    given = [(row["trial"], row["cue"]) for row in predictions]
+    _expect(given == due, f"predictions after each rating above {PREDICT_ABOVE}, and no others")
+    _whole(predictions, "prediction", SCALE)
+
+
+_CHECKS = {"monsters": _check_monsters, "confidence": _check_confidence}
