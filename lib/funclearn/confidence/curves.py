@@ -96,14 +96,16 @@ class CurveFit:
         values[-1] += units.level
         return tuple(values.tolist())
 
+    def defined(self, cues: ArrayLike) -> np.ndarray:
+        """Where the curve has a value: everywhere, or above the origin for a power curve."""
+        return (as_numbers(cues, "cues") > self.origin) | (self.curve.family != "power")
+
     def predict(self, cues: ArrayLike, bounds: tuple[float, float] | None = None) -> np.ndarray:
         """The curve at `cues`, clipped to `bounds` if given."""
+        if not self.defined(cues).all():
+            raise InputError(f"A power curve has no value at or below its origin, {self.origin:g}.")
         x = (as_numbers(cues, "cues") - self.origin) / self._units.width
         if self.curve.family == "power":
-            if np.any(x <= 0):
-                raise InputError(
-                    f"A power curve has no value at or below its origin, {self.origin:g}."
-                )
             a, b, c = self._rescaled
             y = a * x**b + c
         else:

@@ -5,6 +5,10 @@ import pandas as pd
 from funclearn.resources import PUBLISHED
 
 SCALE = (0, 25)  # the ends of the bar that showed cues and criteria
+NO_RELATION = [4, 5, 8, 9]  # the trials in which no curve passes (note to Table 2)
+PREDICTION_ERROR = 1.1  # Section 5.2
+FIT_ALONE_CHANGES = {6: 10, 7: 9}  # trial: the curve that it changes to (Section 5.3.1)
+CONFIDENCE_ERRORS = {"standard": 0.78, "fit_alone": 2.48, "no_sample_size": 1.44}  # Section 5.3.3
 
 
 def table2_pairs() -> pd.DataFrame:

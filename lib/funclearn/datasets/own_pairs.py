@@ -1,0 +1,50 @@
+"""A user's own cue and criterion pairs, and people's confidence in them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from funclearn.errors import InputError
+from funclearn.tables import BadInput, read_table
+from funclearn.tables.problems import expected
+
+MAX_PAIRS = 100_000
+MAX_TRIALS = 1_000
+
+
+def read_pairs(path: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Trial, cue and criterion, sorted. A file without a trial column is one trial."""
+    table = read_table(path, {"cue": float, "criterion": float}, {"trial": str}, columns)
+    trials = table["trial"] if "trial" in table else pd.Series("1", index=table.index)
+    if len(table) > MAX_PAIRS or trials.nunique() > MAX_TRIALS:
+        raise InputError(
+            f"{table.attrs['file']} has {len(table):,} pairs in {trials.nunique():,} trials; "
+            f"the limits are {MAX_PAIRS:,} and {MAX_TRIALS:,}."
+        )
+    # Numbers sort as numbers, unless that would merge 07 with 7.
+    numbered = trials.str.fullmatch("0|[1-9][0-9]{0,14}").all()
+    pairs = table.assign(trial=trials.astype(int) if numbered else trials)
+    names = ["trial", "cue", "criterion"]
+    return pairs[names].sort_values(names, ignore_index=True)
+
+
+def read_ratings(
+    path: str | Path, pairs: pd.DataFrame, columns: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """Trial and confidence (0 to 10) for trials of `pairs`, and participant if the file has it."""
+    table = read_table(path, {"trial": str, "confidence": float}, {"participant": str}, columns)
+    file, trial, confidence = table.attrs["file"], table["trial"], table["confidence"]
+    known = {str(label): label for label in pairs["trial"].unique()}
+    keys = ["trial", "participant"] if "participant" in table else ["trial"]
+
+    problems = expected(file, confidence[~confidence.between(0, 10)], "a rating from 0 to 10")
+    problems += expected(file, trial[~trial.isin(known)], "a trial that has pairs")
+    if "participant" in table:
+        problems += expected(
+            file, trial[table.duplicated(keys)], "a trial that this participant has not yet rated"
+        )
+    if problems:
+        raise BadInput(problems)
+    names = [*keys, "confidence"]
+    return table.assign(trial=trial.map(known))[names].sort_values(names, ignore_index=True)
