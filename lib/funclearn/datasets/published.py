@@ -1,0 +1,84 @@
+"""The results that the two papers print. They stay text, because the digits give the rounding."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from funclearn.datasets.doozandeh import table2_predictions
+from funclearn.errors import InputError
+from funclearn.resources import PUBLISHED
+
+JONES = "Jones et al."
+DOOZANDEH = "Doozandeh"
+NUMBER = r"(?:[<>] )?-?[0-9]+(?:\.[0-9]+)?"
+
+
+@dataclass(frozen=True)
+class Printed:
+    """A printed number, and the values that it may stand for: 0.67 is 0.665 to 0.675."""
+
+    value: float
+    low: float
+    high: float
+    decimals: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Printed":
+        if not re.fullmatch(NUMBER, text):
+            raise InputError(f"Expected a number such as 0.67 or a bound such as > 100: {text!r}.")
+        value, decimals = float(text.lstrip("<> ")), len(text.partition(".")[2])
+        half = 0.5 * 10.0**-decimals
+        bounds = {"<": (-math.inf, value), ">": (value, math.inf)}
+        return cls(value, *bounds.get(text[0], (value - half, value + half)), decimals)
+
+    def overlaps(self, low: float, high: float) -> bool:
+        """Whether some value from `low` to `high` would be printed like this."""
+        return low <= self.high and high >= self.low
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Published:
+    """Every transcribed result; each row has its place in the paper."""
+
+    effects: pd.DataFrame  # Jones et al.'s regression coefficients
+    models: pd.DataFrame  # their six search models
+    tests: pd.DataFrame  # their paired tests
+    statements: pd.DataFrame  # both papers' other results, indexed by key
+    predictions: pd.DataFrame  # Doozandeh's Table 2, as numbers with two decimals
+
+    def __repr__(self) -> str:
+        return "Published: " + ", ".join(f"{len(t)} {name}" for name, t in vars(self).items())
+
+    def number(self, key: str) -> Printed:
+        """A statement that is one number."""
+        return Printed.parse(self.statements.loc[key, "published"])
+
+
+def read_published() -> Published:
+    statements = [
+        _read("jones_statements").assign(paper=JONES),
+        _read("doozandeh_statements").assign(paper=DOOZANDEH),
+    ]
+    return Published(
+        effects=_read("jones_effects"),
+        models=_read("jones_models"),
+        tests=_read("jones_tests"),
+        statements=pd.concat(statements).set_index("key"),
+        predictions=table2_predictions(),
+    )
+
+
+def misprints() -> pd.DataFrame:
+    """What looks like a slip of the pen, and how we read it: paper, place, printed, reading."""
+    return _read("misprints")
+
+
+def assumptions() -> pd.DataFrame:
+    """What we chose where a paper is silent: paper, subject, assumption."""
+    return _read("assumptions")
+
+
+def _read(name: str) -> pd.DataFrame:
+    return pd.read_csv(PUBLISHED / f"{name}.csv", dtype=str, keep_default_na=False)

@@ -1,0 +1,22 @@
+"""Bayes factor design analysis for a replication of the monster task."""
+
+from funclearn.planning.effect import (
+    Scenario,
+    evidence_rates,
+    published_scenario,
+    simulate_evidence,
+)
+from funclearn.planning.models import comparison_rates, paired_power, people_needed, simulate_pool
+from funclearn.planning.rates import smallest_sufficient
+
+__all__ = [
+    "Scenario",
+    "comparison_rates",
+    "evidence_rates",
+    "paired_power",
+    "people_needed",
+    "published_scenario",
+    "simulate_evidence",
+    "simulate_pool",
+    "smallest_sufficient",
+]

@@ -1,0 +1,133 @@
+"""How many people and cards it takes to tell GP-UCB from its rivals, by the paper's paired test."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from itertools import batched, count
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.stats import nct
+
+from funclearn.bayes import jzs_log_bf
+from funclearn.parallel import sweep
+from funclearn.planning.rates import binomial_error, require_number, whole_numbers
+from funclearn.search import Task, compare_search_models, simulate_agent
+from funclearn.study import design
+
+FAVOURITE = "GP-UCB"
+ALL_RIVALS = "all five"
+BATCH = 50  # agents that share a job
+POOLS, STUDIES = 40, 250  # resampled pools, and studies drawn from each
+
+
+@cache
+def critical_t(people: int, threshold: float) -> float:
+    """The paired t at which the JZS Bayes factor reaches `threshold`."""
+    require_number("The threshold for strong evidence", threshold, above=1, below=1e9)
+    return float(brentq(lambda t: jzs_log_bf(t, people) - np.log(threshold), 0, 1e12, maxiter=500))
+
+
+def paired_power(d: float, people: int, threshold: float) -> float:
+    """P(t ≥ critical t), where t is noncentral with n − 1 degrees of freedom and centre d·√n."""
+    return float(nct.sf(critical_t(people, threshold), people - 1, d * np.sqrt(people)))
+
+
+def people_needed(d: float, threshold: float, target: float) -> int:
+    """The fewest people, from 4, that give strong evidence for an effect `d` at the target rate."""
+    require_number("d", d, above=0.05)
+    require_number("The target rate", target, above=0, below=1)
+    return next(n for n in count(4) if paired_power(d, n, threshold) >= target)
+
+
+def simulate_pool(
+    mix: Mapping[str, int],
+    agents: int,
+    horizons: Sequence[int],
+    tau: float,
+    beta: float,
+    spread: float,
+    seed: int,
+    workers: int = -1,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Each model's R² (columns) for each agent, its true model and its number of cards (index).
+
+    Agents draw their model from `mix`, and τ and β from log-normals with these medians and an SD
+    of `spread` in the log. The two functions alternate.
+    """
+    whole_numbers("The number of agents", [agents], least=BATCH)
+    horizons = whole_numbers("The numbers of cards", horizons, 2, len(design.LEARNING_CARDS))
+    require_number("τ", tau, above=0)
+    require_number("β", beta, above=0)
+    if spread != 0:
+        require_number("The spread of τ and β, unless 0,", spread, above=0)
+    job = partial(_play_and_fit, mix, horizons, (tau, beta), spread, seed)
+    batches = batched(range(agents), BATCH)
+    return pd.concat(sweep(job, batches, "Simulating agents", workers, scheduler)).sort_index()
+
+
+def _play_and_fit(
+    mix: Mapping[str, int],
+    horizons: list[int],
+    medians: tuple[float, float],
+    spread: float,
+    seed: int,
+    agents: tuple[int, ...],
+) -> pd.DataFrame:
+    cards = pd.DataFrame(design.LEARNING_CARDS, columns=design.FEATURES)
+    task, functions = Task(cards, design.OUTCOME_RANGE), list(design.FUNCTIONS.values())
+    games, truths = [], []
+    for agent in agents:
+        rng = np.random.default_rng([seed, agent])
+        truths.append(str(rng.choice(np.repeat(list(mix), list(mix.values())))))
+        tau, beta = rng.lognormal(np.log(medians), spread)
+        # A rival is UCB with one term removed, so the term that stays keeps its weight.
+        tau = tau / beta if truths[-1].endswith("uncertainty") else tau
+        y = functions[agent % len(functions)](cards)
+        seen = simulate_agent(truths[-1], task, y, horizons[-1], tau=tau, beta=beta, rng=rng)
+        trials = np.arange(len(seen)) + 1
+        games.append(cards.iloc[seen].assign(participant=agent, trial=trials, outcome=y[seen]))
+    choices, fits = pd.concat(games, ignore_index=True), []
+    # No model looks ahead, so the start of a long game is a short game.
+    for horizon in horizons:
+        r2 = compare_search_models(choices[choices.trial <= horizon], cards, design.OUTCOME_RANGE)
+        keys = pd.DataFrame({"agent": agents, "truth": truths, "cards": horizon})
+        fits.append(r2.wide().loc[list(agents)].set_index(pd.MultiIndex.from_frame(keys)))
+    return pd.concat(fits)
+
+
+def comparison_rates(
+    pool: pd.DataFrame, sizes: Sequence[int], threshold: float, seed: int
+) -> pd.DataFrame:
+    """How often studies drawn from `pool` give strong evidence for GP-UCB, or against it.
+
+    A row per cards, people, rival and outcome. GP-UCB "wins" against all five if it beats each,
+    and "loses" if any beats it. The error is the rate's SD over resampled pools, so it includes
+    the luck of the pool, which more studies would not reduce. It is never put below the
+    binomial error of a sample as large as the pool.
+    """
+    sizes = whole_numbers("The numbers of searchers", sizes, least=4, most=2_000)
+    rivals, rows = pool.columns.drop(FAVOURITE), []
+    for cards, r2 in pool.groupby("cards"):
+        leads = r2[[FAVOURITE]].to_numpy() - r2[rivals].to_numpy()
+        for people in sizes:
+            rng = np.random.default_rng([seed, cards, people])
+            rates = partial(_rates, people=people, limit=critical_t(people, threshold), rng=rng)
+            rate = rates(leads, 8 * STUDIES)
+            again = [rates(rng.choice(leads, len(leads)), STUDIES) for _ in range(POOLS)]
+            error = np.maximum(np.std(again, axis=0, ddof=1), binomial_error(rate, len(leads)))
+            for (i, j), value in np.ndenumerate(rate):
+                rival, outcome = [*rivals, ALL_RIVALS][j], ("wins", "loses")[i]
+                rows.append((cards, people, rival, outcome, value, error[i, j]))
+    return pd.DataFrame(rows, columns=["cards", "people", "rival", "outcome", "rate", "error"])
+
+
+def _rates(
+    leads: np.ndarray, studies: int, people: int, limit: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Shares of studies with t ≥ limit (first row) and t ≤ −limit, by rival and over all."""
+    drawn = leads[rng.integers(len(leads), size=(people, studies))]
+    mean, se = drawn.mean(axis=0), drawn.std(axis=0, ddof=1) / np.sqrt(people)
+    wins, loses = mean > limit * se, -mean > limit * se
+    return np.array([[*wins.T, wins.all(axis=1)], [*loses.T, loses.any(axis=1)]]).mean(axis=-1)
