@@ -1,6 +1,6 @@
 """Models of how people choose what to observe: learners, strategies, fitting and comparison."""
 
-from funclearn.search.comparison import Comparison, compare_search_models, on_bound
+from funclearn.search.comparison import Comparison, compare_search_models
 from funclearn.search.exceedance import protected_exceedance
 from funclearn.search.learners import (
     FITTED_NOISE,
@@ -10,8 +10,9 @@ from funclearn.search.learners import (
     LinearLearner,
     predict,
 )
-from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS
+from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS, on_bound
 from funclearn.search.models import MODELS, Model, simulate_agent
+from funclearn.search.recovery import Simulator, confusion_matrix, draw_agents, inversion_matrix
 from funclearn.search.strategies import STRATEGIES, Trial, nearness
 from funclearn.search.task import Task
 
@@ -27,9 +28,13 @@ __all__ = [
     "GaussianProcess",
     "LinearLearner",
     "Model",
+    "Simulator",
     "Task",
     "Trial",
     "compare_search_models",
+    "confusion_matrix",
+    "draw_agents",
+    "inversion_matrix",
     "nearness",
     "on_bound",
     "predict",

@@ -1,5 +1,6 @@
 """From a table of choices to each person's rounds, with every bad row named."""
 
+import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -75,6 +76,9 @@ def read_choices(
     inputs = np.column_stack([_numbers(choices, feature) for feature in options.columns])
     miss, picked = tree.query(inputs / task.step, p=np.inf)
     _refuse(choices, miss > SAME_OPTION, "this choice is not among the options", options.columns)
+    if np.abs(task.scale(outcome)).max() > 1.5:
+        extent = f"Outcomes run from {outcome.min():g} to {outcome.max():g}"
+        warnings.warn(f"{extent}, far outside outcome_range {task.outcome_range}", stacklevel=3)
     shown = choices.get("shown", pd.Series(False, choices.index))
     _refuse(choices, ~shown.isin([True, False, 0, 1]), "shown must be true or false", ["shown"])
     is_choice = ~shown.to_numpy(bool)

@@ -20,10 +20,9 @@ from funclearn.search.fitting import (
     with_length_scale,
 )
 from funclearn.search.learners import HYPERPARAMETERS, LEARNERS, Learner, LearnerFunction
-from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS, Pair
+from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS, Pair, checked_bounds, on_bound
 from funclearn.search.models import combine, softmax
 from funclearn.search.strategies import STRATEGIES, Strategy
-from funclearn.search.task import finite
 
 PARAMETERS = ["tau", "beta", "length_scale"]
 TIE = 1e-6  # in log evidence
@@ -130,6 +129,7 @@ def compare_search_models(
     tau_bounds: Pair = TAU_BOUNDS,
     beta_bounds: Pair = BETA_BOUNDS,
     workers: int = 1,
+    quiet: bool = False,
 ) -> Comparison:
     """Fit every learner with every strategy, and each baseline, to each person's choices.
 
@@ -139,12 +139,13 @@ def compare_search_models(
     those features and outcome; optionally round, and shown (true for an observation that was
     given, not chosen). Beliefs start afresh in each round; parameters belong to the person.
     When rounds are left out, R² = 1 − held-out nll / random nll.
+    `quiet` fits in this process without a progress bar, for use inside a sweep.
     """
     if score not in ("aic", "leave-one-round-out"):
         raise InputError(f'score must be "aic" or "leave-one-round-out", not {score!r}')
     task, people = read_choices(choices, options, outcome_range, repeats)
     models = combine(learners, strategies, baselines or {})
-    bounds = _pair(tau_bounds, "tau_bounds"), _pair(beta_bounds, "beta_bounds")
+    bounds = checked_bounds(tau_bounds, "tau_bounds"), checked_bounds(beta_bounds, "beta_bounds")
     fitter = Fitter(task, models, score != "aic", *bounds)
     for person in people if fitter.leave_rounds_out else ():
         if len(set(person.round_of[person.random_nll > 0])) < 2:
@@ -152,7 +153,7 @@ def compare_search_models(
                 f"Participant {person.name} has only one round, so none can be left out"
             )
 
-    records = sweep(fitter, people, "Fitting search models", workers)
+    records = map(fitter, people) if quiet else sweep(fitter, people, "Fitting people", workers)
     fits, folds = pd.DataFrame([record for own in records for record in own]), None
     if fitter.leave_rounds_out:
         folds = _mark_bounds(fits.assign(r2=1 - fits.nll / fits.random_nll), fitter)
@@ -172,21 +173,11 @@ def compare_search_models(
     return Comparison(fits, folds, fitter, {person.name: person for person in people})
 
 
-def _pair(bounds: Pair, name: str) -> Pair:
-    values = finite(bounds, name)
-    if values.shape != (2,) or not 0 < values[0] < values[1]:
-        raise InputError(f"{name} must be (lowest, highest) and positive, not {bounds!r}")
-    return float(values[0]), float(values[1])
-
-
 def _mark_bounds(fits: pd.DataFrame, fitter: Fitter) -> pd.DataFrame:
     grids = {name: length_scale_grid(fitter.task, m.learner) for name, m in fitter.models.items()}
     scale_bounds = np.array([(grids[name][0], grids[name][-1]) for name in fits.model])
-    limits = zip(PARAMETERS, (fitter.tau_bounds, fitter.beta_bounds, scale_bounds), strict=True)
-    flags = {f"{name}_on_bound": on_bound(fits[name], bounds) for name, bounds in limits}
-    return fits.assign(**flags)
-
-
-def on_bound(values: ArrayLike, bounds: ArrayLike) -> np.ndarray:
-    """Whether each value lies on either end of (lowest, highest)."""
-    return np.isclose(np.asarray(values)[:, None], bounds, rtol=1e-6, atol=0).any(axis=1)
+    return fits.assign(
+        tau_on_bound=on_bound(fits.tau, fitter.tau_bounds),
+        beta_on_bound=on_bound(fits.beta, fitter.beta_bounds),
+        length_scale_on_bound=on_bound(fits.length_scale, scale_bounds),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ class Fitter:
     def _fit_folds(
         self, person: Person, model: Model, terms_at: Callable[[float], Array], folds: list[Indices]
     ) -> Iterator[Fit]:
-        def fit(length_scale: float, trials: Indices, near: Fit | None) -> Fit:
+        def fit(trials: Indices, length_scale: float, near: Fit | None) -> Fit:
             terms = terms_at(length_scale)
             start = (1.0, 1.0) if near is None else (near.tau, np.fmax(near.beta, 0.0))
             nll, tau, beta = fit_choices(
@@ -94,10 +94,10 @@ class Fitter:
         for length_scale in scales:
             previous = profiles[0][-1] if profiles[0] else None
             for profile, trials in zip(profiles, folds, strict=True):
-                previous = fit(length_scale, trials, previous)
+                previous = fit(trials, length_scale, previous)
                 profile.append(previous)
         for profile, trials in zip(profiles, folds, strict=True):
-            yield _refine(profile, lambda scale, near, trials=trials: fit(scale, trials, near))
+            yield _refine(profile, partial(fit, trials))
 
 
 def _refine(profile: list[Fit], fit: Callable[[float, Fit], Fit]) -> Fit:

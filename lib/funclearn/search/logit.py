@@ -7,10 +7,11 @@ step that is merely clipped to it can stall short of the optimum.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from funclearn.errors import InputError
 from funclearn.search.gaussian import compiled
-from funclearn.search.task import Array
+from funclearn.search.task import Array, finite
 
 TAU_BOUNDS = (float(np.exp(-7)), float(np.exp(5)))
 BETA_BOUNDS = (float(np.exp(-5)), float(np.exp(5)))
@@ -19,6 +20,18 @@ STEPS = 200
 type Mask = NDArray[np.bool_]
 type Indices = NDArray[np.intp]
 type Pair = tuple[float, float]
+
+
+def checked_bounds(bounds: Pair, name: str) -> Pair:
+    values = finite(bounds, name)
+    if values.shape != (2,) or not 0 < values[0] < values[1]:
+        raise InputError(f"{name} must be (lowest, highest) and positive, not {bounds!r}")
+    return float(values[0]), float(values[1])
+
+
+def on_bound(values: ArrayLike, bounds: ArrayLike) -> Mask:
+    """Whether each value lies on either end of (lowest, highest)."""
+    return np.isclose(np.asarray(values)[:, None], bounds, rtol=1e-6, atol=0).any(axis=1)
 
 
 @compiled

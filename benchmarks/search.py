@@ -1,0 +1,151 @@
+"""Time the search models beside the usual method, on the same choices and with the same bounds.
+
+The usual method refits a scikit-learn Gaussian process before every choice, and fits each model
+by differential evolution. Exits with 1 if a target is missed.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+
+import funclearn as fl
+import numpy as np
+import pandas as pd
+from funclearn import search
+from funclearn.parallel import progress
+from funclearn.search.logit import fit_choices
+from funclearn.search.task import Array
+from funclearn.study.design import FEATURES, OUTCOME_RANGE
+from scipy.optimize import differential_evolution
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from threadpoolctl import threadpool_limits
+
+GP, LINEAR = search.GaussianProcess(), search.LinearLearner()
+FIRST_FIT = """
+import pandas as pd, funclearn as fl
+choices = pd.DataFrame({"participant": 1, "trial": [1, 2, 3], "x": [0, 2, 1], "outcome": [1, 3, 2]})
+fl.compare_search_models(choices, pd.DataFrame({"x": range(4)}), (0, 4), quiet=True)
+"""
+
+
+def cpu_seconds[T](work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+    """The median CPU time of `work`, and its result."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return float(np.median(times)), result
+
+
+def usual_gp(x: Array, y: Array, cards: Array) -> tuple[Array, Array, float]:
+    kernel = ConstantKernel(0.5**2, np.square(GP.signal_sd)) * RBF(3.0, GP.length_scale)
+    regressor = GaussianProcessRegressor(kernel, alpha=GP.noise_sd**2)
+    evidence = regressor.fit(x, y).log_marginal_likelihood_value_ if len(y) else 0.0
+    return *regressor.predict(cards, return_std=True), evidence
+
+
+def usual_linear(x: Array, y: Array, cards: Array) -> tuple[Array, Array]:
+    seen, asked = (np.column_stack([np.ones(len(rows)), rows - 3]) for rows in (x, cards))
+    covariance = np.linalg.inv(np.eye(4) / LINEAR.weight_sd**2 + seen.T @ seen / LINEAR.noise_sd**2)
+    mean = asked @ covariance @ seen.T @ y / LINEAR.noise_sd**2
+    return mean, np.sqrt(np.sum(asked @ covariance * asked, axis=1))
+
+
+def usual_fit(terms: Array, hidden: np.ndarray, chosen: np.ndarray) -> float:
+    def nll(logs: Array) -> float:
+        utility = terms[0] + np.exp(logs[1]) * terms[1] if len(terms) == 2 else terms[0]
+        utility = np.where(hidden, utility / np.exp(logs[0]), -np.inf)
+        utility -= utility.max(axis=1, keepdims=True)
+        return np.log(np.exp(utility).sum(axis=1)).sum() - utility[range(len(chosen)), chosen].sum()
+
+    bounds = np.log([search.TAU_BOUNDS, search.BETA_BOUNDS])[: len(terms)]
+    return differential_evolution(nll, bounds, rng=0).fun
+
+
+def usual_person(rows: pd.DataFrame, task: search.Task) -> tuple[Array, list[tuple]]:
+    """The GP's log marginal likelihood before each choice, and each model's problem and nll."""
+    x, y = rows[FEATURES].to_numpy(float), task.scale(rows["outcome"].to_numpy())
+    chosen = (x[:, None] == task.options).all(axis=2).argmax(axis=1)
+    hidden = np.array([~np.isin(range(len(task.options)), chosen[:t]) for t in range(len(y))])
+    *gp, evidence = zip(*(usual_gp(x[:t], y[:t], task.options) for t in range(len(y))), strict=True)
+    linear = zip(*(usual_linear(x[:t], y[:t], task.options) for t in range(len(y))), strict=True)
+    problems = [
+        (np.array(terms), hidden, chosen)
+        for mean, sd in (gp, linear)
+        for terms in ([mean, sd], [mean], [sd])
+    ]
+    return np.array(evidence), [(problem, usual_fit(*problem)) for problem in problems]
+
+
+def shortfalls(people: list[pd.DataFrame], usual: list[tuple], task: search.Task) -> list[Array]:
+    """How much worse ours is in each marginal likelihood, and each fit given the same beliefs."""
+    marginal, choice = [], []
+    for rows, (evidence, fits) in zip(people, usual, strict=True):
+        ours = search.predict(GP, task, rows[FEATURES], rows["outcome"], by_trial=True)
+        marginal += list(evidence - ours.log_marginal_likelihood[:-1])
+        settings = np.arange(len(rows)), search.TAU_BOUNDS, search.BETA_BOUNDS, (1.0, 1.0)
+        choice += [fit_choices(*problem, *settings)[0] - nll for problem, nll in fits]
+    return [np.array(marginal), np.array(choice)]
+
+
+def first_fit_seconds() -> list[float]:
+    """CPU time of a new process that makes one small fit: with an empty cache, then a warm one."""
+    spent = [sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])]
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(2):
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", FIRST_FIT], env=environment, check=True)
+            spent.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+    return np.diff(spent).tolist()
+
+
+def main() -> int:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    study, large = fl.simulate_study(seed=1), fl.simulate_study(seed=1, participants=7200)
+    choices, many = study.search_choices(), large.search_choices()
+    task = search.Task(study.options, OUTCOME_RANGE)
+    people = [rows.sort_values("trial") for _, rows in choices.groupby("participant")]
+
+    def ours(table: pd.DataFrame, workers: int = 1) -> pd.DataFrame:
+        return fl.compare_search_models(table, study.options, OUTCOME_RANGE, workers=workers).fits
+
+    ours(choices)
+    fast, fits = cpu_seconds(lambda: ours(choices), repeats=5)
+    tenfold, _ = cpu_seconds(lambda: ours(many), repeats=3)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    slow, usual = cpu_seconds(lambda: [usual_person(p, task) for p in progress(people, "Usual")])
+    marginal, choice = shortfalls(people, usual, task)
+    cold, warm = first_fit_seconds()
+    growth = (tenfold / len(many)) / (fast / len(choices))
+
+    print(f"Six search models, {len(people)} people, {len(choices):,} choices; CPU seconds")
+    print(f"  scikit-learn and differential evolution {slow:.1f}, funclearn {fast:.3f}")
+    print(f"  {many['participant'].nunique():,} people {tenfold:.2f}")
+    print(f"  first fit in a new process: cold cache {cold:.1f}, warm {warm:.1f}")
+    checks = {f"{slow / fast:.0f} times faster (target 50)": slow / fast >= 50}
+    for name, worse in {"marginal": marginal, "choice": choice}.items():
+        line = (
+            f"{len(worse):,} {name} log likelihoods: at most {worse.max():.0e} worse (target "
+            f"1e-3); {(worse < -1e-3).sum()} better by more than 1e-3, up to {-worse.min():.2f}"
+        )
+        checks[line] = worse.max() <= 1e-3
+    checks[f"ten times the people: {growth:.2f} times the time per choice"] = growth < 1.25
+    checks[f"peak memory {gigabytes:.2f} GB (target 2)"] = gigabytes < 2
+    checks["two workers give identical fits"] = ours(choices, workers=2).equals(fits)
+    for line, met in checks.items():
+        print(f"  {'met   ' if met else 'MISSED'} {line}")
+    return int(not all(checks.values()))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        sys.exit(main())

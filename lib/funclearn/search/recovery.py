@@ -1,0 +1,116 @@
+"""Agents whose true model is known: to test the comparison, and to replay fitted people."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from funclearn.errors import InputError
+from funclearn.parallel import sweep
+from funclearn.search.comparison import compare_search_models
+from funclearn.search.logit import Pair, checked_bounds
+from funclearn.search.models import MODELS, Model, simulate_agent
+from funclearn.search.task import Task
+
+RANDOM = "random"
+PLAYERS = MODELS | {RANDOM: Model(None, lambda trial: 0.0)}
+BATCH = 50  # agents in one job of a sweep
+
+
+def draw_agents(
+    per_cell: int,
+    horizons: Sequence[int],
+    function_types: Sequence[str],
+    tau_range: Pair,
+    beta_range: Pair,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """`per_cell` agents for each horizon and each model, random choice included.
+
+    τ and β are log-uniform over their ranges, and function types take turns.
+    """
+    if not isinstance(per_cell, int | np.integer) or per_cell < 2:
+        raise InputError(f"Recovery needs at least 2 agents of each kind, not {per_cell!r}")
+    cells = product(PLAYERS, horizons, np.resize(np.array(function_types), per_cell))
+    agents = pd.DataFrame(cells, columns=["model", "horizon", "function_type"])
+    for name, limits in (("tau", tau_range), ("beta", beta_range)):
+        low, high = np.log(checked_bounds(limits, f"The range of {name}"))
+        agents[name] = np.exp(rng.uniform(low, high, len(agents)))
+    agents.loc[~agents["model"].str.endswith("UCB"), "beta"] = np.nan
+    return agents
+
+
+@dataclass(frozen=True, eq=False)
+class Simulator:
+    """A task without repeats. `functions` has a row per option and a column per function type.
+
+    Agents are rows with model, horizon, function_type, tau and beta. Each gets a random stream
+    of its own from `seed`, so `workers` and `scheduler` never change a result.
+    """
+
+    options: pd.DataFrame
+    functions: pd.DataFrame
+    outcome_range: Pair
+    workers: int = -1
+    scheduler: str | None = None
+
+    def play(self, agents: pd.DataFrame, seed: int) -> pd.DataFrame:
+        """The agents' choices. `participant` is the agent's position in `agents`."""
+        return self._sweep(self._play, agents, seed, "Simulating agents")
+
+    def recover(self, agents: pd.DataFrame, seed: int) -> pd.DataFrame:
+        """The six models' fits to each agent, beside its true_model, true_tau and true_beta."""
+        fits = self._sweep(self._recover, agents, seed, "Recovering agents")
+        truth = agents.rename(columns={name: f"true_{name}" for name in ("model", "tau", "beta")})
+        return fits.join(truth.reset_index(drop=True), on="participant")
+
+    def _sweep(
+        self,
+        job: Callable[[pd.DataFrame], pd.DataFrame],
+        agents: pd.DataFrame,
+        seed: int,
+        label: str,
+    ) -> pd.DataFrame:
+        agents = agents.reset_index(drop=True).assign(seed=seed)
+        batches = [agents[start : start + BATCH] for start in range(0, len(agents), BATCH)]
+        return pd.concat(
+            sweep(job, batches, label, self.workers, self.scheduler), ignore_index=True
+        )
+
+    def _play(self, agents: pd.DataFrame) -> pd.DataFrame:
+        task, rows = Task(self.options, self.outcome_range), []
+        functions = {name: outcomes.to_numpy() for name, outcomes in self.functions.items()}
+        for agent in agents.itertuples():
+            outcomes, rng = (
+                functions[agent.function_type],
+                np.random.default_rng([agent.seed, agent.Index]),
+            )
+            model = PLAYERS.get(agent.model, agent.model)
+            chosen = simulate_agent(
+                model, task, outcomes, agent.horizon, tau=agent.tau, beta=agent.beta, rng=rng
+            )
+            rows += [(agent.Index, t, i, outcomes[i]) for t, i in enumerate(chosen, start=1)]
+        choices = pd.DataFrame(rows, columns=["participant", "trial", "option", "outcome"])
+        return choices.join(self.options.reset_index(drop=True), on="option").drop(columns="option")
+
+    def _recover(self, agents: pd.DataFrame) -> pd.DataFrame:
+        choices = self._play(agents)
+        return compare_search_models(choices, self.options, self.outcome_range, quiet=True).fits
+
+
+def confusion_matrix(recovered: pd.DataFrame) -> pd.DataFrame:
+    """P(best-fitting model | true model), with a row per true model. Each row sums to 1."""
+    counts = recovered.pivot_table("best", "true_model", "model", aggfunc="sum")
+    counts = counts.loc[list(MODELS), list(MODELS)]
+    return counts.div(counts.sum(axis=1), axis=0)
+
+
+def inversion_matrix(recovered: pd.DataFrame) -> pd.DataFrame:
+    """P(true model | best-fitting model) if all six are equally common. Each column sums to 1.
+
+    A model that never fits best has a column of NaN.
+    """
+    confusion = confusion_matrix(recovered)
+    return confusion / confusion.sum()

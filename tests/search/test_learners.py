@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from funclearn import InputError, search
+from funclearn.search.gaussian import misfit
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+ANYWHERE = np.array([[1, 1, 1], [5, 1, 5], [2.5, 3, 3.7], [3, 3, 3]])
+
+
+def sequence(task, functions, seed, n, noise=0.0):
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(27)[:n]
+    return task.options[rows], functions.to_numpy()[rows, seed % 2] + rng.normal(0, noise, n)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_gp_agrees_with_scikit_learn_on_every_trial(task, functions, seed):
+    x, y = sequence(task, functions, seed, 27)
+    ours = search.predict("GP", task, x, y, ANYWHERE, by_trial=True)
+    for n in range(1, 28):
+        kernel = ConstantKernel(ours.signal_sd[n] ** 2) * RBF(ours.length_scale[n])
+        peer = GaussianProcessRegressor(kernel, alpha=0.025**2, optimizer=None)
+        mean, sd = peer.fit(x[:n], y[:n] / 40 - 0.5).predict(ANYWHERE, return_std=True)
+        assert ours.mean[n] == pytest.approx(40 * mean + 20, abs=1e-7)
+        assert ours.sd[n] == pytest.approx(40 * sd, abs=1e-7)
+        evidence = peer.log_marginal_likelihood_value_
+        assert ours.log_marginal_likelihood[n] == pytest.approx(evidence, abs=1e-7)
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize("n", [1, 2, 3, 5, 8, 14, 26])
+def test_no_restart_of_scikit_learn_finds_better_hyperparameters(task, functions, n, noisy):
+    x, y = sequence(task, functions, n, n, noise=3.0 * noisy)
+    learner = search.GaussianProcess(noise_sd=search.FITTED_NOISE if noisy else 0.025)
+    ours = search.predict(learner, task, x, y)
+    noise = WhiteKernel(0.025**2, np.square(search.FITTED_NOISE) if noisy else "fixed")
+    kernel = ConstantKernel(0.25, (0.05**2, 25)) * RBF(3, (0.3, 30)) + noise
+    peer = GaussianProcessRegressor(kernel, alpha=0, n_restarts_optimizer=6, random_state=0)
+    peer.fit(x, y / 40 - 0.5)
+    assert ours.log_marginal_likelihood == pytest.approx(
+        peer.log_marginal_likelihood_value_, abs=1e-4
+    )
+
+
+def test_the_linear_learner_is_equation_16(task, functions):
+    x, y = sequence(task, functions, 1, 9)
+    ours = search.predict("linear", task, x, y, ANYWHERE, by_trial=True)
+    design, asked = np.c_[np.ones(9), x - 3], np.c_[np.ones(4), ANYWHERE - 3]
+    for n in range(10):
+        precision = np.eye(4) / 0.25**2 + design[:n].T @ design[:n] / 0.025**2
+        weights = np.linalg.solve(precision, design[:n].T @ (y[:n] / 40 - 0.5)) / 0.025**2
+        assert ours.mean[n] == pytest.approx(40 * asked @ weights + 20)
+        assert ours.sd[n] ** 2 == pytest.approx(
+            1600 * np.diag(asked @ np.linalg.solve(precision, asked.T))
+        )
+
+
+def test_the_linear_learner_fits_its_noise(task, functions):
+    x, y = sequence(task, functions, 0, 20, noise=4)
+    ours = search.predict(search.LinearLearner(noise_sd=search.FITTED_NOISE), task, x, y)
+    kernel = ConstantKernel(0.25**2, "fixed") * DotProduct(1, "fixed") + WhiteKernel(0.01)
+    peer = GaussianProcessRegressor(kernel, alpha=0).fit(x - 3, y / 40 - 0.5)
+    assert ours.noise_sd**2 == pytest.approx(peer.kernel_.k2.noise_level, rel=1e-3)
+
+
+def test_derivatives_match_finite_differences():
+    rng = np.random.default_rng(0)
+    x, theta = rng.normal(size=(7, 1)), np.array([0.2, -0.4, -1.5])
+    data = (x - x.T) ** 2, np.ones((7, 7)), rng.normal(size=7)
+    _, gradient, hessian = misfit(theta, *data)
+    for p, step in enumerate(1e-5 * np.eye(3)):
+        up, down = misfit(theta + step, *data), misfit(theta - step, *data)
+        assert gradient[p] == pytest.approx((up[0] - down[0]) / 2e-5, rel=1e-6)
+        assert hessian[p] == pytest.approx((up[1] - down[1]) / 2e-5, rel=1e-6)
+
+
+def test_starting_values_hold_until_the_data_can_speak(task):
+    seen = [[2, 2, 2], [2, 2, 2], [4, 4, 4]]
+    beliefs = search.predict("GP", task, seen, [10, 10, 30], by_trial=True)
+    assert beliefs.length_scale[:3] == pytest.approx(3)
+    assert beliefs.length_scale[3] != pytest.approx(3)
+    assert beliefs.mean[0] == pytest.approx(20)
+    assert beliefs.sd[0] == pytest.approx(20)
+
+
+@pytest.mark.parametrize("learner", ["GP", "linear"])
+def test_beliefs_never_depend_on_later_observations(task, functions, learner):
+    x, y = sequence(task, functions, 3, 12)
+    whole = search.predict(learner, task, x, y, by_trial=True)
+    for n in range(13):
+        part = search.predict(learner, task, x[:n], y[:n])
+        assert part.mean == pytest.approx(whole.mean[n], abs=1e-9)
+        assert part.sd == pytest.approx(whole.sd[n], abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", [search.GaussianProcess, search.LinearLearner])
+def test_units_do_not_matter(kind):
+    x, y, grid = (
+        np.array([0.1, 0.35, 0.4, 0.9]),
+        np.array([0.2, 0.7, 0.6, 0.3]),
+        np.linspace(0, 1, 11),
+    )
+    learner = kind(noise_sd=search.FITTED_NOISE)
+    plain = search.predict(learner, search.Task(grid, (0, 1)), x, y)
+    other = search.predict(learner, search.Task(1990 + 30 * grid, (0, 1e6)), 1990 + 30 * x, 1e6 * y)
+    assert other.mean == pytest.approx(1e6 * plain.mean, rel=1e-6)
+    assert other.sd == pytest.approx(1e6 * plain.sd, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda task: search.GaussianProcess(length_scale=(3, 1)), "length_scale must be"),
+        (lambda task: search.LinearLearner(noise_sd=0), "noise_sd must be"),
+        (lambda task: search.GaussianProcess(2, fit_length_scale_to="choices"), "lowest, highest"),
+        (lambda task: search.Task([1, 2], (4, 0)), "outcome_range"),
+        (lambda task: search.predict("gp", task, [], []), "A learner is"),
+        (lambda task: search.predict("GP", task, [[2, 2]], [1]), "3 feature columns"),
+        (lambda task: search.predict("GP", task, [[2, 2, 2]], [1, 2]), "2 outcomes"),
+        (lambda task: search.predict("GP", task, [[2, 2, 2]], [np.nan]), "missing"),
+    ],
+)
+def test_bad_input_is_named(task, attempt, message):
+    with pytest.raises(InputError, match=message):
+        attempt(task)
