@@ -20,13 +20,16 @@ const unseen = (text) => h("span", { class: "unseen" }, text);
 const panel = (...children) => h("section", { class: "panel" }, ...children);
 const actions = (...children) => h("div", { class: "actions" }, ...children);
 
-// The second half of a double click would land on the next screen's button.
+// The second half of a double click must not press a button on the next screen.
+let screenIsNew = false;
+addEventListener("click", (event) => (screenIsNew &&= event.detail > 1), { capture: true });
+
 function button(label, action, kind = "primary") {
-  const onclick = (event) => event.detail > 1 || action();
+  const onclick = () => screenIsNew || action();
   return h("button", { type: "button", class: kind, onclick }, label);
 }
 
-// So would a key that is held down.
+// Nor must a key that is held down.
 addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") event.preventDefault();
 });
@@ -39,6 +42,7 @@ function progress(label, done, total) {
 function display(...children) {
   const main = document.querySelector("main");
   main.replaceChildren(...children.filter(Boolean));
+  screenIsNew = true;
   scrollTo(0, 0);
   const first = main.querySelector("[data-focus]") ?? main.querySelector("h1");
   first.focus({ preventScroll: true });
