@@ -59,6 +59,7 @@ def experiment(args: argparse.Namespace) -> None:
 
     write_experiment(args.folder, participants=args.participants, seed=args.seed)
     print(f"Open {args.folder / 'index.html'}, or put the folder on any web host.")
+    print(f"{args.folder / 'links.csv'} has a link for each participant.")
 
 
 def collect(args: argparse.Namespace) -> None:

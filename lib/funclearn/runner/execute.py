@@ -3,12 +3,15 @@
 import logging
 import os
 import re
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import papermill
+from jupyter_client.manager import AsyncKernelManager
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_output
 
@@ -18,6 +21,13 @@ from funclearn.resources import NOTEBOOKS
 from funclearn.runner.plan import Parameters, is_path
 
 CELL_SECONDS = 6 * 3600  # only so that a hung kernel ends
+
+
+class _QuietKernel(AsyncKernelManager):
+    """What a cell writes still reaches the terminal. The kernel's own shutdown noise does not."""
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        await super().start_kernel(**options, stderr=subprocess.DEVNULL)
 
 
 def execute(name: str, parameters: Parameters, folder: Path) -> list[Notice]:
@@ -41,7 +51,7 @@ def execute(name: str, parameters: Parameters, folder: Path) -> list[Notice]:
             autosave_cell_every=0,
             progress_bar=sys.stderr.isatty() and {"desc": name, "leave": False},
             stderr_file=sys.stderr,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            kernel_manager_class=_QuietKernel,
         )
     notebook = nbformat.read(path, as_version=4)
     _tidy(notebook, shown(parameters))

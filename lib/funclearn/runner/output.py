@@ -55,6 +55,8 @@ class OutputFolder:
             yield
         finally:
             shutil.rmtree(self.draft, ignore_errors=True)
+            with suppress(OSError):  # Windows removes it on release instead
+                Path(lock.lock_file).unlink()
             lock.release()
 
     def previous(self) -> Record:
@@ -112,7 +114,7 @@ class OutputFolder:
         return target
 
     def _move_in(self) -> None:
-        """Safe to repeat. Until it ends there is no run.json, so no half-moved run passes as one."""
+        """Safe to repeat. run.json comes last, so a half-moved run cannot pass as whole."""
         if (self._ready / RECORD).exists():
             (self.path / RECORD).unlink(missing_ok=True)
             for name in json.loads((self._ready / ".outdated").read_text()):
@@ -131,7 +133,7 @@ class OutputFolder:
     def _in_the_way(self, names: list[str]) -> InputError:
         more = f" and {len(names) - 5} more" if len(names) > 5 else ""
         return InputError(
-            f"{self.path} holds files that funclearn did not write, or that have been edited since: "
+            f"{self.path} holds files that funclearn did not write, or that were edited since: "
             f"{', '.join(names[:5])}{more}. Move them away, or choose another output folder."
         )
 

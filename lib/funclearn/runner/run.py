@@ -58,7 +58,8 @@ def _carry_over(folder: OutputFolder, plan: Plan, record: Record) -> Record:
         return {}
     if changed := [key for key in record if previous.get(key) != record[key]]:
         raise InputError(
-            f"{folder.path} holds {', '.join(others)} from a run with other {' and '.join(changed)}. "
+            f"{folder.path} holds {', '.join(others)} from a run with other "
+            f"{' and '.join(changed)}. "
             "Choose another output folder, or run every notebook to replace that run."
         )
     others = {

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ def read_text(path: Path) -> str:
 
 def text_rows(file: str, text: str, separator: str) -> Rows:
     # Strict, because an unclosed quote would otherwise swallow the rows after it.
-    lines = io.StringIO(text, newline="")
+    lines = io.StringIO(re.sub(f'" +(?=[{separator}\\r\\n])', '"', text), newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     done = 0
     try:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -116,8 +116,17 @@ class _Header:
     required: Kinds
     aliases: Mapping[str, str]
 
-    def names(self, row: Iterable[str]) -> list[str]:
-        return [self.aliases.get(plain_name(cell), unprotect(cell)) for cell in row]
+    def names(self, row: list[str]) -> list[str]:
+        plain = [plain_name(cell) for cell in row]
+        names = [
+            self.aliases.get(key, unprotect(cell)) for key, cell in zip(plain, row, strict=True)
+        ]
+        # A mapped column takes its name from one that had it already.
+        mapped = {self.aliases[k] for k in plain if plain_name(self.aliases.get(k, k)) != k}
+        return [
+            f"{name} (original)" if name in mapped and plain_name(name) == key else name
+            for key, name in zip(plain, names, strict=True)
+        ]
 
     def found(self, row: list[str]) -> int:
         return len(self.required.keys() & set(self.names(row[: cells.MAX_COLUMNS])))

@@ -1,0 +1,47 @@
+"""Turn a notebook into a page that reads as an article."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+NOT_RERUN = (
+    "**Not rerun.** This page needs public data that this run did not have, so it shows the "
+    "results that ship with funclearn. [Get the data](../docs/open-data.md) to recompute them."
+)
+NOT_RUN = "This notebook was not part of this run."
+
+
+def notebook_page(committed: Path, executed: Path) -> NotebookNode:
+    notebook = nbformat.read(executed if executed.exists() else committed, as_version=4)
+    cells = notebook.cells
+    if not executed.exists():
+        title, _, introduction = cells[0].source.partition("\n")
+        if uses_open_data(notebook):
+            cells[0].source = f"{title}\n\n```{{note}}\n{NOT_RERUN}\n```\n{introduction}"
+        else:
+            cells = [new_markdown_cell(f"{title}\n\n{NOT_RUN}")]
+    parts = [part for cell in cells for part in _parts(cell)]
+    return new_notebook(cells=parts, metadata=notebook.metadata)
+
+
+def uses_open_data(notebook: NotebookNode) -> bool:
+    cells = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    return any("open_data" in cell.source for cell in cells)
+
+
+def _parts(cell: NotebookNode) -> Iterator[NotebookNode]:
+    """Folded code, then each output on its own, so that computed prose is prose and searchable."""
+    if cell.cell_type != "code":
+        yield cell
+        return
+    yield new_code_cell(cell.source, metadata={"tags": ["hide-input"]})
+    for output in cell.outputs:
+        if "text/markdown" in output.get("data", {}):
+            yield new_markdown_cell(output.data["text/markdown"])
+        else:
+            alt = output.get("metadata", {}).get("image/png", {}).get("alt", "")
+            metadata = {"tags": ["remove-input"], "mystnb": {"image": {"alt": alt}}}
+            yield new_code_cell(outputs=[output], metadata=metadata)

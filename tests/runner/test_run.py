@@ -1,0 +1,204 @@
+"""The runner on three tiny notebooks, with real kernels."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+import funclearn as fl
+from funclearn import cli
+from funclearn.runner import execute, plan, run
+from funclearn.runner.output import OutputFolder
+
+WRITES = """
+import pathlib, sys, time
+print("progress from", pathlib.Path.cwd(), file=sys.stderr)
+pathlib.Path(out, "tables").mkdir(exist_ok=True)
+pathlib.Path(out, "tables", "{name}.csv").write_text(str(seed))
+"""
+ENDS = """
+import funclearn
+time.sleep(120 if ending == "hang" else 0)
+if ending == "error": 1 / 0
+if ending == "skip": raise funclearn.Unsupported("There are no <b>pairs</b>.")
+"""
+NOTEBOOKS = {
+    "01_first": ("data = None\nending = 'well'", [WRITES.format(name="first"), ENDS, "'last'"]),
+    "02_second": ("", [WRITES.format(name="second")]),
+    "07_public": ("open_data = None", ["open_data"]),
+}
+
+
+@pytest.fixture
+def out(tmp_path, monkeypatch):
+    folder = tmp_path / "notebooks"
+    folder.mkdir()
+    kernel = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python"}}
+    for name, (parameters, sources) in NOTEBOOKS.items():
+        first = new_code_cell(f"seed = 1\nout = None\n{parameters}")
+        first.metadata.tags = ["parameters"]
+        cells = [first, *map(new_code_cell, sources)]
+        nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
+    monkeypatch.setattr(plan, "NOTEBOOKS", folder)
+    monkeypatch.setattr(execute, "NOTEBOOKS", folder)
+    monkeypatch.setattr(run, "build_site", lambda *_: None)
+    return tmp_path / "mes résultats"
+
+
+@pytest.fixture
+def funclearn_run(out, capsys):
+    def funclearn_run(*args):
+        status = cli.main(["run", "--out", str(out), *map(str, args)])
+        return status, "".join(capsys.readouterr())
+
+    return funclearn_run
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_a_run_records_itself_and_leaves_its_input_alone(out, funclearn_run, tmp_path):
+    study = tmp_path / "mon étude"
+    fl.simulate_study(participants=4).write(study)
+    before = contents(study)
+    status, said = funclearn_run("--data", study, "-p", "seed", "5")
+    assert status == 0
+    assert "Skipped 07_public" in said
+    assert contents(study) == before
+
+    written = contents(out)
+    record = json.loads(written.pop("run.json"))
+    assert record["files"].keys() == written.keys()
+    assert record["seed"] == 5
+    assert record["inputs"]["data"].keys() == before.keys()
+    assert written["tables/second.csv"] == b"5"
+    assert not any(str(tmp_path).encode() in content for content in contents(out).values())
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["-p", "sed", "2"], "Did you mean 'seed'"),
+        (["-p", "seed", "two"], "takes a value like 1"),
+        (["02", "-p", "ending", "skip"], "No notebook of this run has"),
+        (["01_frist"], "Did you mean '01_first'"),
+        (["--data", "nowhere"], "no file or folder 'nowhere'"),
+        (["07"], "needs the public data"),
+    ],
+)
+def test_mistakes_stop_the_run_before_it_writes(out, funclearn_run, args, message):
+    status, said = funclearn_run(*args)
+    assert status == 1
+    assert message in said
+    assert not out.exists()
+
+
+def test_the_output_may_not_lie_in_the_study(out, funclearn_run):
+    fl.simulate_study(participants=4).write(out)
+    assert "never written to" in funclearn_run("--data", out)[1]
+
+
+def test_a_failed_run_keeps_the_results_and_its_notebook(out, funclearn_run):
+    funclearn_run("01")
+    before = contents(out)
+    status, said = funclearn_run("01", "-p", "seed", "2", "-p", "ending", "error")
+    (failed,) = (out / "failed").iterdir()
+    assert status == 1
+    assert "ZeroDivisionError" in said
+    assert str(failed) in said
+    assert "ZeroDivisionError" in failed.read_text()
+    assert contents(out) == before | {f"failed/{failed.name}": failed.read_bytes()}
+    funclearn_run("01")
+    assert not (out / "failed").exists()
+
+
+def test_an_unsupported_design_ends_the_page_with_its_reason(out, funclearn_run):
+    status, said = funclearn_run("01", "-p", "ending", "skip")
+    assert status == 0
+    assert "There are no <b>pairs</b>." in said
+    last = nbformat.read(out / "notebooks" / "01_first.ipynb", 4).cells[-1]
+    assert "no &lt;b&gt;pairs" in last.outputs[0].data["text/html"]
+
+
+def test_runs_join_only_when_their_settings_agree(out, funclearn_run):
+    funclearn_run("01")
+    status, said = funclearn_run("02", "-p", "seed", "2")
+    assert status == 1
+    assert "holds 01_first from a run with other seed" in said
+    funclearn_run("02")
+    assert list(json.loads((out / "run.json").read_text())["notebooks"]) == list(NOTEBOOKS)[:2]
+    funclearn_run("-p", "seed", "2")
+    assert set(contents(out / "tables").values()) == {b"2"}
+
+
+@pytest.mark.parametrize(
+    "name", ["run.json", "tables/first.csv", "notebooks/01_first.ipynb", "tables"]
+)
+def test_a_users_file_is_never_overwritten(out, funclearn_run, name):
+    (out / name).parent.mkdir(parents=True)
+    (out / name).write_text("mine")
+    status, said = funclearn_run("01")
+    assert status == 1
+    assert "did not write" in said
+    assert contents(out) == {name: b"mine"}
+
+
+def test_a_rerun_keeps_users_files_and_refuses_edited_ones(out, funclearn_run):
+    funclearn_run("01")
+    (out / "tables" / "notes.txt").write_text("mine")
+    assert funclearn_run("01", "-p", "seed", "2")[0] == 0
+    (out / "tables" / "first.csv").write_text("edited")
+    assert "tables/first.csv" in funclearn_run("01")[1]
+    assert contents(out / "tables") == {"notes.txt": b"mine", "first.csv": b"edited"}
+
+
+def test_a_run_killed_while_moving_in_is_completed_by_the_next(out, funclearn_run, monkeypatch):
+    funclearn_run("01")
+    move = shutil.move
+
+    def move_one(source, target):
+        move(source, target)
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(shutil, "move", move_one)
+        funclearn_run("01", "-p", "seed", "2")
+    assert not (out / "run.json").exists()
+    with OutputFolder(out).opened():
+        assert json.loads((out / "run.json").read_text())["seed"] == 2
+        assert (out / "tables" / "first.csv").read_text() == "2"
+
+
+SECOND_PROCESS = """
+import pathlib, sys, funclearn.resources
+funclearn.resources.NOTEBOOKS = pathlib.Path(sys.argv[1])
+from funclearn.cli import main
+sys.exit(main(["run", "--out", sys.argv[2], "-p", "seed", "2", "-p", "ending", "hang"]))
+"""
+
+
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_a_second_run_is_refused_and_an_interrupt_loses_nothing(out, funclearn_run, interrupt):
+    funclearn_run("01")
+    before = contents(out)
+    command = [sys.executable, "-c", SECOND_PROCESS, plan.NOTEBOOKS, out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as other:
+        try:
+            while other.poll() is None and not list(out.glob(".*/tables/first.csv")):
+                time.sleep(0.1)
+            assert "Another run is writing" in funclearn_run("01")[1]
+        finally:
+            other.send_signal(interrupt)
+        said = other.communicate(timeout=60)[1]
+    assert other.returncode == 130
+    assert "interrupted" in said
+    assert "Traceback" not in said
+    assert contents(out) == before

@@ -1,0 +1,146 @@
+import csv
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from funclearn import InputError
+from funclearn.tables import BadInput, cells, read_table, write_csv
+
+KINDS = {"name": str, "trial": int, "cue": float}
+ROWS = [["007", 1, 1.5], ["NA", 2, -20.0], ["Zoë", 3, 1234.0]]
+CLEAN = "name,trial,cue\n007,1,1.5\nNA,2,-20\nZoë,3,1234\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace("1.5", "1,5")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "pairs.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, KINDS, **options)
+
+    return read
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons and decimal commas": SEMICOLONS,
+    "separator hint": "sep=;\n" + SEMICOLONS,
+    "quoted decimal comma": CLEAN.replace("1.5", '"1,5"'),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "decomposed accent": CLEAN.replace("ë", "e\u0308"),
+    "capitals": CLEAN.replace("name,trial,cue", "Name,TRIAL,Cue"),
+    "spaces": CLEAN.replace(",", " ,\u00a0 "),
+    "spaces around quotes": CLEAN.replace("007,", '"007" , '),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "title": "Cue study, by name\n\n" + CLEAN,
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "joined files": CLEAN.replace("NA,", "name,trial,cue\nNA,"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "whole numbers as floats": CLEAN.replace(",2,", ",2.0,"),
+    "write.csv": '"","name","trial","cue"\n"1","007",1,1.5\n"2","NA",2,-20\n"3","Zoë",3,1234\n',
+    "write.table": "name\ttrial\tcue\n1\t007\t1\t1.5\n2\tNA\t2\t-20\n3\tZoë\t3\t1234\n",
+    "other order": "cue,name,trial\n1.5,007,1\n-20,NA,2\n1234,Zoë,3\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_files_as_people_save_them(read, form):
+    assert read(SAVED_AS[form]).to_numpy().tolist() == ROWS
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
+    book = Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Data")
+    for row in [["A title"], [], list(KINDS), *ROWS]:
+        sheet.append(row)
+    book.save(tmp_path / "pairs.xlsx")
+    table = read_table(tmp_path / "pairs.xlsx", KINDS)
+    assert table.to_numpy().tolist() == ROWS
+    assert table.index.tolist() == [4, 5, 6]
+
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "pairs.xlsx")
+    with pytest.raises(InputError, match="all have the columns"):
+        read_table(tmp_path / "pairs.xlsx", KINDS)
+
+
+@pytest.mark.parametrize("columns", [{"Subject ID": "name"}, {"name": "Subject ID"}])
+def test_columns_maps_names(read, columns):
+    assert read(CLEAN.replace("name", "Subject ID"), columns=columns).to_numpy().tolist() == ROWS
+
+
+def test_a_mapped_column_displaces_one_that_has_our_name(read):
+    table = read("name,trial,step,cue\na,17,1,2\n", columns={"step": "trial"})
+    assert table["trial"].tolist() == [1]
+    assert table["trial (original)"].tolist() == [17]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("1234", '"1,234"'), r"row 4, column cue: .*thousands"),
+        (SEMICOLONS.replace("1234", "1.234"), r"row 4, column cue: .*thousands"),
+        (CLEAN.replace("1234", '"1,234.5"'), r"row 4, column cue: expected a number"),
+        (CLEAN.replace("1.5", "1,5"), r"row 2: expected 3 cells.*decimal comma"),
+        (CLEAN.replace("1.5", "inf"), r"row 2, column cue: expected a number"),
+        (CLEAN.replace("1.5", "1e999"), r"row 2, column cue: expected a number"),
+        (CLEAN.replace("1.5", "NA"), r"row 2, column cue: expected a value, found 'NA'"),
+        (CLEAN.replace(",2,", ",2.5,"), r"row 3, column trial: expected a whole number"),
+        (CLEAN.replace("NA,", '"NA,'), r"row 3: a quotation mark"),
+        (CLEAN.replace("cue", "size"), r"row 1, column cue: expected this column"),
+        ("name,trial,cue,Cue\na,1,2,3\n", r"column cue: expected one column"),
+        ("name,trial,cue\n", "no rows"),
+        ("", "empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text file"),
+    ],
+)
+def test_ambiguous_or_wrong_files_name_the_cause(read, content, message):
+    with pytest.raises(BadInput, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("content", ["name,trial,cue\na,1,1.234\n", "name;trial;cue\na;1;1,234\n"])
+def test_three_decimals_in_the_mark_that_suits_the_separator(read, content):
+    assert read(content)["cue"].tolist() == [1.234]
+
+
+def test_extra_columns_are_kept_without_loss(read):
+    table = read("name,trial,cue,age,code,\na,1,2,31,007,\nb,2,3,NA,12,\n")
+    assert table["age"].iloc[0] == 31
+    assert table["code"].tolist() == ["007", "12"]
+
+
+def test_oversized_input_is_refused_before_it_is_parsed(tmp_path, read):
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(cells.MAX_BYTES + 1)
+    with pytest.raises(InputError, match="limit of 50 MB"):
+        read_table(tmp_path / "big.csv", KINDS)
+    with pytest.raises(InputError, match="limit of 1,000,000 rows"):
+        read(CLEAN + "a,1,1\n" * cells.MAX_ROWS)
+    with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        book.writestr("sheet.xml", bytes(cells.MAX_UNPACKED_BYTES + 1))
+    with pytest.raises(InputError, match="unpacks to over"):
+        read_table(tmp_path / "big.xlsx", KINDS)
+
+
+NAMES = st.text("ab1'\"=+-@,; é<", min_size=1).map(str.strip).filter(bool)
+
+
+@given(st.lists(st.tuples(NAMES, st.floats(-1e9, 1e9)), min_size=1, max_size=4))
+def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+    write_csv(pd.DataFrame(rows, columns=["name", "cue"]), path)
+    for name, _ in csv.reader(path.read_text(encoding="utf-8-sig").splitlines()):
+        assert name[0] not in "=+-@" or name[1:].isdigit()
+    table = read_table(path, {"name": str, "cue": float})
+    assert list(table.itertuples(index=False, name=None)) == rows

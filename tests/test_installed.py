@@ -1,0 +1,137 @@
+"""Whole runs, as a researcher makes them."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+import funclearn as fl
+from funclearn.resources import ROOT
+
+pytestmark = pytest.mark.slow
+
+HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\oops$ *a* `b`"
+STUDY_PAGES = ["01_data", "02_behaviour", "03_robustness", "04_search_models", "10_claims"]
+
+
+def call(*command, cwd=None):
+    env = {name: value for name, value in os.environ.items() if name != "OPEN_DATA"}
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def stand_in(folder, participants, edit=lambda tables: None):
+    """A simulated study without its label, to stand in for a user's."""
+    study = fl.simulate_study(seed=2, participants=participants)
+    tables = {
+        name: getattr(study, name) for name in ("participants", "learning", "estimates", "pairs")
+    }
+    edit(tables)
+    folder.mkdir()
+    for name, table in tables.items():
+        listed = table["participant"].isin(tables["participants"]["participant"])
+        table[listed].to_csv(folder / f"{name}.csv", index=False, sep=";", decimal=",")
+
+
+def article(report, name):
+    page = BeautifulSoup(
+        (report / "site" / "notebooks" / f"{name}.html").read_bytes(), "html.parser"
+    )
+    for code in page.select(".cell_input"):
+        code.decompose()
+    return page.article
+
+
+def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
+    call("uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    call("uv", "venv", "--python", sys.executable, tmp_path / "env")
+    pins = ["--constraint", ROOT / "requirements.lock"]
+    call("uv", "pip", "install", "--python", tmp_path / "env", *pins, wheel)
+    stand_in(tmp_path / "mon étude", 120)
+
+    said = call(
+        tmp_path / "env" / "bin" / "funclearn",
+        "run",
+        "--data",
+        "mon étude",
+        "--out",
+        "le rapport",
+        cwd=tmp_path,
+    )
+    report = tmp_path / "le rapport"
+    assert "Failed" not in said
+    assert {path.name for path in report.iterdir()} == {
+        "figures",
+        "notebooks",
+        "run.json",
+        "site",
+        "tables",
+    }
+    assert json.loads((report / "run.json").read_text())["simulated"] is False
+    for name in ("effects", "search_models", "confidence", "claims"):
+        table = pd.read_csv(report / "tables" / f"{name}.csv")
+        assert len(table) > 5
+        assert "simulated" not in table
+    assert pd.read_csv(report / "tables" / "claims.csv")["replication"].notna().sum() > 20
+    for name in ("01_data", "02_behaviour", "04_search_models"):
+        assert "simulated" not in article(report, name).text.lower()
+    for path in report.rglob("*"):
+        assert path.is_dir() or str(tmp_path).encode() not in path.read_bytes(), path
+
+
+def one_function_no_passive_no_pairs(tables):
+    kept = "function_type == 'linear' and learning_type == 'active'"
+    tables["participants"] = tables["participants"].query(kept)
+    del tables["pairs"]
+
+
+def nobody_active(tables):
+    tables["participants"] = tables["participants"].query("learning_type == 'passive'")
+
+
+def own_functions_horizons_and_names(tables):
+    people, learning, estimates, pairs = tables.values()
+    people["function_type"] = [[HOSTILE, "b", "c"][n % 3] for n in range(len(people))]
+    people["horizon"] = people["horizon"].replace({22: 8, 27: 12})
+    learning["outcome"] = learning.eval("x1 * x2 + x3")
+    horizon = learning["participant"].map(people.set_index("participant")["horizon"])
+    tables["learning"] = learning[learning["trial"] <= horizon].copy()
+    estimates["criterion"] = estimates.eval("x1 * x2 + x3")
+    for side in ("left", "right"):
+        pairs[f"{side}_criterion"] = pairs.eval(f"{side}_x1 * {side}_x2 + {side}_x3")
+    for table in tables.values():
+        table["participant"] = HOSTILE + table["participant"]
+
+
+@pytest.mark.parametrize(
+    ("participants", "edit", "skipped_in"),
+    [
+        (12, lambda tables: None, "02_behaviour"),
+        (150, one_function_no_passive_no_pairs, "02_behaviour"),
+        (80, nobody_active, "04_search_models"),
+        (90, own_functions_horizons_and_names, None),
+    ],
+)
+def test_other_designs_run_and_say_what_they_skip(tmp_path, participants, edit, skipped_in):
+    stand_in(tmp_path / "study", participants, edit)
+    funclearn = Path(sys.executable).with_name("funclearn")
+    said = call(funclearn, "run", *STUDY_PAGES, "--data", "study", cwd=tmp_path)
+    report = tmp_path / "results"
+    assert pd.read_csv(report / "tables" / "effects.csv")["log_bf"].notna().any()
+    if skipped_in:
+        assert f"{skipped_in}: Skipped" in said
+        assert "Skipped:" in article(report, skipped_in).text
+    else:
+        assert HOSTILE in article(report, "01_data").text
+    for name in STUDY_PAGES:
+        assert not article(report, name).select("[onerror]")
+    for table in (report / "tables").iterdir():
+        cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
+        assert not cells.str.startswith("=").any(), table.name

@@ -1,0 +1,57 @@
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+import funclearn as fl
+from funclearn.report import Page, literal
+from funclearn.report import page as page_module
+
+TEXT = "=<b>$\\frac$</b>"
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    outputs = []
+    monkeypatch.setattr(page_module, "display", lambda data, **_: outputs.append(data))
+    return outputs
+
+
+@given(st.text("a`*_[]()<>&$\\!#", min_size=1))
+def test_literal_text_survives_markdown(text):
+    html = BeautifulSoup(MarkdownIt().render(f"*{'x'}* {literal(text)}"), "html.parser")
+    assert [tag.name for tag in html.find_all()] == ["p", "em", "code"]
+    assert html.code.text == text
+
+
+def test_users_text_stays_text_in_tables(tmp_path, shown):
+    Page(tmp_path).table(pd.DataFrame({TEXT: [TEXT]}), "names")
+    html = BeautifulSoup(shown[0]["text/html"], "html.parser")
+    assert html.th.text == html.td.text == TEXT
+    assert (tmp_path / "tables" / "names.csv").read_text().split() == [f"'{TEXT}"] * 2
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_only_simulated_output_says_so(tmp_path, shown, simulated):
+    page = Page(tmp_path, simulated=simulated)
+    figure, axes = plt.subplots()
+    axes.set(title=TEXT, yscale="log")
+    page.figure(figure, "plot", alt="A plot.")
+    page.table(pd.DataFrame({"a": [1]}), "table")
+    assert {path.suffix for path in (tmp_path / "figures").iterdir()} == {".png", ".pdf"}
+    assert [text.get_text() for text in figure.texts] == ["Simulated data"] * simulated
+    assert ("Simulated" in shown[1]["text/html"]) == simulated
+    assert ("simulated" in pd.read_csv(tmp_path / "tables" / "table.csv")) == simulated
+
+
+def test_an_attempt_reports_what_gave_no_result_but_not_bad_input(shown):
+    for error in (fl.Unsupported("No pairs."), fl.NotConverged("R-hat is 2.")):
+        with Page().attempt("Pairs"):
+            raise error
+    said = [output["text/plain"] for output in shown]
+    assert said == ["Skipped: Pairs. No pairs.", "Failed: Pairs. R-hat is 2."]
+    with pytest.raises(fl.InputError), Page().attempt("Pairs"):
+        raise fl.InputError("Bad.")
