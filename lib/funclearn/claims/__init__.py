@@ -1,7 +1,18 @@
-"""Every printed result beside ours, with a verdict."""
+"""Every printed result beside ours, with a verdict, and beside a user's replication."""
 
 from funclearn.claims.intervals import implied_bayes_factors
+from funclearn.claims.ratings import replicate_predictions, replicate_ratings
+from funclearn.claims.replication import replicate_study
+from funclearn.claims.run_tables import RunTables
 from funclearn.claims.table import check_claims
 from funclearn.claims.verdicts import VERDICTS
 
-__all__ = ["VERDICTS", "check_claims", "implied_bayes_factors"]
+__all__ = [
+    "VERDICTS",
+    "RunTables",
+    "check_claims",
+    "implied_bayes_factors",
+    "replicate_predictions",
+    "replicate_ratings",
+    "replicate_study",
+]

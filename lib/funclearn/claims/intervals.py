@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from funclearn.claims.verdicts import CONSISTENT, NEEDS_DATA, OPEN
-from funclearn.datasets.published import Printed
+from funclearn.datasets.published import WIDTH_IN_SES, Printed
 from funclearn.errors import InputError
 
-WIDTH_IN_SES = 2 * float(ndtri(0.975))  # of a 95% interval
 FACTOR = 3.0  # the conventional step from one grade of evidence to the next
 PAPER_PRIORS = ["sd_100", "sd_10"]  # the two readings of N(0, 100)
 TERMS = {"horizon": "horizon", "passive": "learning type", "quadratic": "function type"}
@@ -94,10 +92,8 @@ def _implied(effect: Any, factor: float) -> dict[str, Any]:
 
 
 def format_bf(bf: float) -> str:
-    """Two significant digits, and no more than a million."""
+    """Two significant digits, or a whole number from 100 to a million."""
     if not 1e-6 <= bf <= 1e6:
         return "> 10⁶" if bf > 1 else "< 10⁻⁶"
-    rounded = float(f"{bf:.2g}")
-    return (
-        f"{rounded:,.{max(0, 1 - int(np.floor(np.log10(rounded))))}f}" if bf < 100 else f"{bf:,.0f}"
-    )
+    decimals = 1 - int(np.floor(np.log10(float(f"{bf:.2g}"))))
+    return f"{bf:,.{max(decimals, 0)}f}"

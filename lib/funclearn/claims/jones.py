@@ -57,7 +57,7 @@ def _from_the_design() -> dict[str, Value]:
         "extrapolation_range": [int(np.min(corners)), int(np.max(corners))],
         "same_extrapolation": corners[0] == corners[1],
         "estimates": [estimates],
-        "largest_bonus": [cents / 100],
+        "largest_bonus": [float(cents) / 100],
         "largest_horizon": [max(design.HORIZONS)],
     }
 

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from funclearn.resources import PUBLISHED
 
 JONES = "Jones et al."
 DOOZANDEH = "Doozandeh"
+WIDTH_IN_SES = 2 * NormalDist().inv_cdf(0.975)  # of a 95% interval
 NUMBER = r"(?:[<>] )?-?[0-9]+(?:\.[0-9]+)?"
 
 

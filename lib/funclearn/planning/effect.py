@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from funclearn.bayes import Prior, Statistics, exact_log_bf, summarise_people
-from funclearn.claims.intervals import WIDTH_IN_SES
-from funclearn.datasets.published import Published
+from funclearn.datasets.published import WIDTH_IN_SES, Published
 from funclearn.errors import InputError
 from funclearn.parallel import sweep
 from funclearn.planning.rates import binomial_error, require_number, whole_numbers

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from itertools import batched, count
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,12 @@ from scipy.stats import nct
 from funclearn.bayes import jzs_log_bf
 from funclearn.parallel import sweep
 from funclearn.planning.rates import binomial_error, require_number, whole_numbers
-from funclearn.search import Task, compare_search_models, simulate_agent
+from funclearn.search import Simulator, compare_search_models
 from funclearn.study import design
 
 FAVOURITE = "GP-UCB"
 ALL_RIVALS = "all five"
-BATCH = 50  # agents that share a job
+CARDS = pd.DataFrame(design.LEARNING_CARDS, columns=design.FEATURES)
 POOLS, STUDIES = 40, 250  # resampled pools, and studies drawn from each
 
 
@@ -51,50 +51,38 @@ def simulate_pool(
     workers: int = -1,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Each model's R² (columns) for each agent, its true model and its number of cards (index).
+    """Each model's R² (columns) by number of cards, agent and true model (index).
 
     Agents draw their model from `mix`, and τ and β from log-normals with these medians and an SD
     of `spread` in the log. The two functions alternate.
     """
-    whole_numbers("The number of agents", [agents], least=BATCH)
+    whole_numbers("The number of agents", [agents], least=50)
     horizons = whole_numbers("The numbers of cards", horizons, 2, len(design.LEARNING_CARDS))
     require_number("τ", tau, above=0)
     require_number("β", beta, above=0)
     if spread != 0:
         require_number("The spread of τ and β, unless 0,", spread, above=0)
-    job = partial(_play_and_fit, mix, horizons, (tau, beta), spread, seed)
-    batches = batched(range(agents), BATCH)
-    return pd.concat(sweep(job, batches, "Simulating agents", workers, scheduler)).sort_index()
-
-
-def _play_and_fit(
-    mix: Mapping[str, int],
-    horizons: list[int],
-    medians: tuple[float, float],
-    spread: float,
-    seed: int,
-    agents: tuple[int, ...],
-) -> pd.DataFrame:
-    cards = pd.DataFrame(design.LEARNING_CARDS, columns=design.FEATURES)
-    task, functions = Task(cards, design.OUTCOME_RANGE), list(design.FUNCTIONS.values())
-    games, truths = [], []
-    for agent in agents:
-        rng = np.random.default_rng([seed, agent])
-        truths.append(str(rng.choice(np.repeat(list(mix), list(mix.values())))))
-        tau, beta = rng.lognormal(np.log(medians), spread)
-        # A rival is UCB with one term removed, so the term that stays keeps its weight.
-        tau = tau / beta if truths[-1].endswith("uncertainty") else tau
-        y = functions[agent % len(functions)](cards)
-        seen = simulate_agent(truths[-1], task, y, horizons[-1], tau=tau, beta=beta, rng=rng)
-        trials = np.arange(len(seen)) + 1
-        games.append(cards.iloc[seen].assign(participant=agent, trial=trials, outcome=y[seen]))
-    choices, fits = pd.concat(games, ignore_index=True), []
+    rng = np.random.default_rng(seed)
+    models = pd.Series(rng.choice(np.repeat(list(mix), list(mix.values())), agents))
+    taus, betas = rng.lognormal(np.log([tau, beta]), spread, (agents, 2)).T
+    # A rival is UCB with one term removed, so the term that stays keeps its weight.
+    taus = np.where(models.str.endswith("uncertainty"), taus / betas, taus)
+    players = pd.DataFrame({"model": models, "tau": taus, "beta": betas, "horizon": horizons[-1]})
+    players["function_type"] = np.resize(list(design.FUNCTIONS), agents)
+    functions = pd.DataFrame({name: f(CARDS) for name, f in design.FUNCTIONS.items()})
+    games = Simulator(CARDS, functions, design.OUTCOME_RANGE, workers, scheduler).play(
+        players, seed
+    )
     # No model looks ahead, so the start of a long game is a short game.
-    for horizon in horizons:
-        r2 = compare_search_models(choices[choices.trial <= horizon], cards, design.OUTCOME_RANGE)
-        keys = pd.DataFrame({"agent": agents, "truth": truths, "cards": horizon})
-        fits.append(r2.wide().loc[list(agents)].set_index(pd.MultiIndex.from_frame(keys)))
-    return pd.concat(fits)
+    starts = [games[games.trial <= horizon] for horizon in horizons]
+    fits = sweep(_fit, starts, "Fitting agents", workers, scheduler)
+    pool = pd.concat(fits, keys=horizons, names=["cards", "agent"])
+    truths = models[pool.index.get_level_values("agent")]
+    return pool.set_index(pd.Index(truths, name="truth"), append=True)
+
+
+def _fit(choices: pd.DataFrame) -> pd.DataFrame:
+    return compare_search_models(choices, CARDS, design.OUTCOME_RANGE, quiet=True).wide()
 
 
 def comparison_rates(
