@@ -51,6 +51,14 @@ def test_a_power_curve_has_no_value_at_its_origin():
         judgement.predict([1, -3])
 
 
+def test_no_power_curve_explodes_at_a_cue_that_was_seen():
+    rng = np.random.default_rng(1)
+    for x in rng.random((100, 6)):
+        step = (x > x.mean()) + rng.normal(0, 0.01, 6)
+        fits = judge_relation(x, step).fits
+        assert all(np.abs(fits[k].predict(x)).max() < 20 for k in fits.keys() & {3, 4, 5, 6})
+
+
 def test_only_a_parabola_may_use_every_point():
     assert judge_relation([1, 2, 3], [5, 0, 6]).saturated
     assert not judge_relation([1, 2, 3], [1, 2, 3]).saturated

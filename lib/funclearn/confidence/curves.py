@@ -18,6 +18,7 @@ RULES = {
 }
 ZERO = 1e-6  # a smaller coefficient, on rescaled data, has ended on its bound
 ZERO_EXPONENT = 1e-4  # an exponent is found less exactly
+RUNAWAY = 10  # ranges of the criteria by which a power curve may miss a pair
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,9 @@ def fit_curve(
     power = curve.family == "power"
     rescaled = fit.parameters if power else fit.parameters[::-1]
     if abs(rescaled[0]) < ZERO or (power and abs(rescaled[1]) < ZERO_EXPONENT):
+        return None
+    # With an end point discarded, the exponent can run away to fit its neighbour alone.
+    if power and np.abs(fit.residuals).max() > RUNAWAY * np.ptp(y):
         return None
 
     ordinary = inlier = 1.0

@@ -73,11 +73,12 @@ class Judgement:
             return f"No relation (confidence 0): {self.reason}."
         fit = self.fits[self.curve]
         values = ", ".join(f"{k} = {v:.4g}" for k, v in zip("abcd", fit.coefficients, strict=False))
-        shift = f"; x = cue − ({self.origin:g})" if self.origin else ""
+        sign = "−" if self.origin > 0 else "+"
+        shift = f", where x = cue {sign} {abs(self.origin):.12g}" if self.origin else ""
         note = " Three points always fit a parabola." if self.saturated else ""
         return (
             f"Curve {self.curve} ({fit.curve.name}), confidence {self.confidence:.2f}: "
-            f"{fit.curve.rule} with {values}{shift}.{note}"
+            f"{fit.curve.rule} with {values.replace(' -', ' −')}{shift}.{note}"
         )
 
 

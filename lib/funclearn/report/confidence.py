@@ -110,7 +110,9 @@ def trials_figure(
 
 def variants_figure(variants: pd.DataFrame, ratings: pd.DataFrame | None = None) -> Figure:
     """Each trial's confidence under the three formulas, and people's mean ± SD if rated."""
-    figure, ax = plt.subplots(figsize=(WIDTH, 2.8))
+    labels = [_short(trial) for trial in variants["trial"]]
+    long = max(map(len, labels)) > 3
+    figure, ax = plt.subplots(figsize=(WIDTH, 3.8 if long else 2.8))
     at = np.arange(len(variants))
     columns = ["confidence", "confidence_fit_alone", "confidence_no_sample_size"]
     for i, (column, label) in enumerate(zip(columns, VARIANT_NAMES.values(), strict=True)):
@@ -119,8 +121,7 @@ def variants_figure(variants: pd.DataFrame, ratings: pd.DataFrame | None = None)
         human = ratings.groupby("trial")["confidence"].agg(["mean", "std"])
         human = human.reindex(variants["trial"])
         ax.errorbar(at + 0.32, human["mean"], human["std"], fmt="kx", mew=1.5, label="People ± SD")
-    labels = [_short(trial) for trial in variants["trial"]]
-    ax.set_xticks(at, labels, rotation=90 if max(map(len, labels)) > 3 else 0)
+    ax.set_xticks(at, labels, rotation=90 if long else 0)
     ax.set(xlabel="Trial", ylabel="Confidence", ylim=(-0.5, 10.5))
     figure.legend(loc="outside upper center", ncols=4)
     return figure
@@ -147,7 +148,8 @@ def _draw_judgement(
     if judgement.curve is None:
         return
     fit, margin = judgement.fits[judgement.curve], 0.15 * np.ptp(x)
-    grid = np.linspace(*(bounds or (x.min() - margin, x.max() + margin)), 200)
+    low, high = bounds or (x.min() - margin, x.max() + margin)
+    grid = np.linspace(low, high, 200)
     grid = grid[fit.defined(grid)]
     ax.plot(grid, fit.predict(grid, bounds), color=COLOURS[0], label="Our curve")
     if (dropped := fit.weights == 0).any():

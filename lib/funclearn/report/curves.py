@@ -60,5 +60,5 @@ def agreement_figure(sets: pd.DataFrame) -> Figure:
             ax.plot(rows[column], rows["relative"], marker, alpha=0.8, label=f"{n} points")
         ax.set_xlabel(label)
     axes[0].set(ylabel="Disagreement, in SDs of the points", ylim=(0, None))
-    axes[1].legend()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
