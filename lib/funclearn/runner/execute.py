@@ -84,6 +84,7 @@ def _tidy(notebook: NotebookNode, parameters: Parameters) -> None:
         if "injected-parameters" in tags:
             lines = [f"{name} = {value!r}" for name, value in stated.items()]
             cell = new_code_cell("\n".join(["# This run's parameters", *lines]), id="this-run")
+            tags = ["injected-parameters"]
         cell.metadata = {"tags": tags} if tags else {}
         cells.append(cell)
     for count, cell in enumerate((c for c in cells if c.cell_type == "code"), start=1):

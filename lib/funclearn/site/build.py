@@ -30,7 +30,13 @@ def build_site(results: Path, record: dict[str, Any]) -> None:
             nbformat.write(page, source / "notebooks" / committed.name)
         (source / "index.md").write_text(front_page(results, record), encoding="utf-8")
 
-        options: list[str | Path] = ["-q", "-c", Path(__file__).parent, "-d", Path(scratch) / "doctrees"]
+        options: list[str | Path] = [
+            "-q",
+            "-c",
+            Path(__file__).parent,
+            "-d",
+            Path(scratch) / "doctrees",
+        ]
         built = Path(scratch) / "html"
         sphinx = subprocess.run([sys.executable, "-m", "sphinx", *options, source, built])
         if sphinx.returncode:

@@ -11,8 +11,6 @@ myst_dmath_allow_space = False
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
 nb_execution_mode = "off"
-nb_code_prompt_show = "Code"
-nb_code_prompt_hide = "Code"
 mathjax_path = "tex-svg-full.js"
 mathjax4_config = {"options": {"enableMenu": False}}
 

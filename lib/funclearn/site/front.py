@@ -6,34 +6,20 @@ from typing import Any
 import pandas as pd
 
 from funclearn.report import literal
+from funclearn.report.claims import headline
 from funclearn.resources import DOCS, NOTEBOOKS
 
-PAPERS = {
-    "Jones et al.": (
-        "**Jones, Schulz, Meder and Ruggeri** claim that people learn a function better from "
-        "examples that they choose, and that they choose like a Gaussian process that seeks both "
-        "high and uncertain outcomes."
-    ),
-    "Doozandeh": (
-        "**Doozandeh (2016)** claims that confidence in a relation follows from how easy its curve "
-        "is, how well it fits and how many points there are."
-    ),
-}
-# As each verdict ends the phrase "Of its printed results, 3 ...".
-VERDICTS = {
-    "reproduced": "reproduced",
-    "reconstructed": "reconstructed with inferred details",
-    "consistent": "consistent with its other numbers",
-    "differs": "different",
-    "open question": "open to question",
-    "needs data": "uncheckable without its data",
-}
 FIRST = "10_claims"
 
 PAGE = """\
 # How do people learn functions?
 
-{papers}
+**Jones, Schulz, Meder and Ruggeri** claim that people learn a function better from examples that
+they choose, and choose like a Gaussian process that seeks high and uncertain outcomes.
+**Doozandeh** claims that confidence in a relation follows from its curve's ease, fit and number of
+points.
+
+{found}
 
 **Whose data is this?** {data} The confidence model runs on Doozandeh's real stimuli and mean human
 predictions. Two pages test the models on other researchers' real
@@ -74,35 +60,29 @@ MANUAL = [
 
 def front_page(results: Path, record: dict[str, Any]) -> str:
     claims = results / "tables" / "claims.csv"
-    verdicts = pd.read_csv(claims) if claims.exists() else None
+    found = headline(pd.read_csv(claims, dtype=str, na_filter=False)) if claims.exists() else ""
     notebooks = sorted(
         (path.stem for path in NOTEBOOKS.glob("*.ipynb")), key=lambda n: (n != FIRST, n)
     )
     manual = dict.fromkeys([*MANUAL, *sorted(path.stem for path in DOCS.glob("*.md"))])
     return PAGE.format(
-        papers="\n\n".join(f"{claim}{_found(paper, verdicts)}" for paper, claim in PAPERS.items()),
+        found="\n".join(f"- {paragraph}" for paragraph in found.split("\n\n") if paragraph),
         data=_whose_data(record),
         problems=_problems(record),
-        notebooks="\n".join(f"notebooks/{name}" for name in notebooks),
+        notebooks="\n".join(f"{_label(name)} <notebooks/{name}>" for name in notebooks),
         manual="\n".join(f"docs/{name}" for name in manual),
     )
 
 
-def _found(paper: str, claims: pd.DataFrame | None) -> str:
-    if claims is None:
-        return ""
-    counts = claims.loc[claims["paper"] == paper, "verdict"].value_counts()
-    parts = [f"**{counts[name]}** {words}" for name, words in VERDICTS.items() if name in counts]
-    return f"\n\n> Of {counts.sum()} printed results, we found {', '.join(parts)}."
+def _label(notebook: str) -> str:
+    """`04_search_models` is "04 Search models", because the pages cite each other by number."""
+    number, _, name = notebook.partition("_")
+    return f"{number} {name.replace('_', ' ').capitalize()}" if name else number.capitalize()
 
 
 def _whose_data(record: dict[str, Any]) -> str:
     if record["simulated"]:
-        return (
-            "We could not find Jones et al.'s raw data, so their analyses run on **simulated "
-            "people**. That shows that the methods work, and neither confirms nor refutes the "
-            "paper."
-        )
+        return "Jones et al.'s analyses run on **simulated people**, only to show that they work."
     return f"Jones et al.'s analyses run on your study, {literal(record['parameters']['data'])}."
 
 

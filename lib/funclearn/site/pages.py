@@ -11,6 +11,7 @@ NOT_RERUN = (
     "**Not rerun.** This page needs public data that this run did not have, so it shows the "
     "results that ship with funclearn. [Get the data](../docs/open-data.md) to recompute them."
 )
+LABELS = {"parameters": "Default parameters", "injected-parameters": "This run's parameters"}
 NOT_RUN = "This notebook was not part of this run."
 
 
@@ -37,11 +38,14 @@ def _parts(cell: NotebookNode) -> Iterator[NotebookNode]:
     if cell.cell_type != "code":
         yield cell
         return
-    yield new_code_cell(cell.source, metadata={"tags": ["hide-input"]})
+    label = next((LABELS[tag] for tag in cell.metadata.get("tags", []) if tag in LABELS), "Code")
+    prompts = {"code_prompt_show": label, "code_prompt_hide": label}
+    yield new_code_cell(cell.source, metadata={"tags": ["hide-input"], "mystnb": prompts})
     for output in cell.outputs:
         if "text/markdown" in output.get("data", {}):
             yield new_markdown_cell(output.data["text/markdown"])
         else:
             alt = output.get("metadata", {}).get("image/png", {}).get("alt", "")
             metadata = {"tags": ["remove-input"], "mystnb": {"image": {"alt": alt}}}
-            yield new_code_cell(outputs=[output], metadata=metadata)
+            # MyST-NB drops a cell without source.
+            yield new_code_cell("pass", outputs=[output], metadata=metadata)
