@@ -103,7 +103,7 @@ def trials_figure(
         ax.remove()
     figure.supxlabel("Cue", size=10)
     figure.supylabel("Criterion", size=10)
-    legend = {line.get_label(): line for ax in figure.axes for line in ax.lines}
+    legend = {str(line.get_label()): line for ax in figure.axes for line in ax.lines}
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=5)
     return figure
 
