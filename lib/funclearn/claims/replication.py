@@ -65,7 +65,8 @@ def _people(study: Study) -> Recipes:
 def _regressions(published: Published, run: RunTables) -> Recipes:
     def row(effect: Any) -> pd.Series:
         name = "appendix_effects" if effect.analysis.startswith("Appendix") else "effects"
-        return run.row(name, analysis=effect.analysis, term=effect.term)
+        term = "horizon_z" if effect.term == "horizon" else effect.term
+        return run.row(name, analysis=effect.analysis, term=term)
 
     def interval(effect: Any) -> str:
         return "{:z.2f} [{:z.2f}, {:z.2f}]".format(*on_published_scale(effect, row(effect)))

@@ -50,16 +50,18 @@ def headline(claims: pd.DataFrame) -> str:
     factors = jones[jones.topic == "Bayes factors"]
     if j[OPEN]:
         learning = factors.verdict[factors.key.str.contains("/passive/")]
+        count = (learning == OPEN).sum()
+        share = "all" if count == len(learning) else f"{count} of the"
         paragraphs.append(
             f"**An open question:** {j[OPEN]} of Jones et al.'s {len(factors)} regression Bayes "
             "factors do not match what their printed intervals and prior imply, by an approximate "
-            f"check. They include {(learning == OPEN).sum()} of the {len(learning)} that compare "
+            f"check. They include {share} {len(learning)} that compare "
             "active with passive learning."
         )
-    given = claims.replication[claims.replication != ""]
+    given = claims.replication[claims.replication.fillna("") != ""]
     if len(given):
         values = (~given.str.startswith(NOT_AVAILABLE)).sum()
-        paragraphs.append(f"**Your replication** has a value for {values} results, shown below.")
+        paragraphs.append(f"**Your replication** gives a value for {values} of these results.")
     return "\n\n".join(paragraphs)
 
 
@@ -70,7 +72,8 @@ def _differ(count: int) -> str:
 def shown(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """Some columns under readable headers; by default the claim, both values and the verdict."""
     columns = columns or ("claim", "published", "ours", "verdict")
-    table = rows[list(columns)].replace({"": "–"}).replace(" / ", ", ", regex=True)
+    table = rows[list(columns)].replace({"": "–"})
+    table = table.replace({" / ": ", ", ": effect$": ""}, regex=True)
     return table.rename(columns=str.capitalize)
 
 
@@ -82,7 +85,7 @@ def tests_table(claims: pd.DataFrame) -> pd.DataFrame:
     table = cells.groupby([name[0], name[1]], sort=False).first().unstack(sort=False)
     checked = rows.verdict[rows.ours != ""].groupby(name[0])
     table["Verdict"] = checked.agg(lambda verdicts: ", ".join(verdicts.unique()))
-    return table.rename_axis(index="Test", columns=None).reset_index()
+    return _unbroken(table.rename_axis(index="Test", columns=None).reset_index())
 
 
 def trials_table(claims: pd.DataFrame) -> pd.DataFrame:
@@ -99,13 +102,18 @@ def trials_table(claims: pd.DataFrame) -> pd.DataFrame:
 
 
 def bayes_factor_table(implied: pd.DataFrame) -> pd.DataFrame:
-    """Each reading's Bayes factor, with its range under rounding."""
+    """Each reading's Bayes factor, and in brackets the most that rounding allows."""
     readings = {"sd_100": "SD 100", "sd_10": "SD 10", "flat": "Flat", "ceiling": "Ceiling"}
     table = shown(implied, "effect", "printed")
     for name, header in readings.items():
-        values = implied[[name, f"{name}_low", f"{name}_high"]].map(format_bf)
-        table[header] = ["{} ({} to {})".format(*row) for row in values.to_numpy()]
-    return table.assign(Verdict=implied.verdict)
+        value, most = (implied[column].map(format_bf) for column in (name, f"{name}_high"))
+        table[header] = value + " (" + most + ")"
+    return _unbroken(table.assign(Verdict=implied.verdict))
+
+
+def _unbroken(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep a bound on one line with its sign."""
+    return table.replace(r"([<>]) ", "\\1\N{NO-BREAK SPACE}", regex=True)
 
 
 def verdict_figure(claims: pd.DataFrame) -> Figure:
@@ -158,18 +166,14 @@ def bayes_factor_figure(implied: pd.DataFrame) -> Figure:
     return figure
 
 
-def replication_tables(claims: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """For each topic that a replication touches: a heading with any gaps, and its values."""
-    for (paper, topic), rows in claims[claims.replication != ""].groupby(
-        ["paper", "topic"], sort=False
-    ):
-        absent = rows.replication.str.startswith(NOT_AVAILABLE)
-        text = f"**{topic}** ({paper})."
-        if absent.any():
-            text += f" {absent.sum()} of {len(rows)} not available."
-        if absent.all() and rows.replication.nunique() == 1:
-            reason = rows.replication.iloc[0].removeprefix(NOT_AVAILABLE)
-            yield f"{text[:-1]}: {literal(reason.strip()[1:-1])}.", rows.iloc[:0]
-            continue
-        columns = ["claim", "published", "replication", *["scale"] * int(rows.scale.ne("").any())]
-        yield text, shown(rows, *columns).rename(columns={"Replication": "Yours"})
+def replication_tables(claims: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame | None]]:
+    """For each topic that a replication touches: a heading, and a table or why there is none."""
+    touched = claims[claims.replication != ""]
+    for (paper, topic), rows in touched.groupby(["paper", "topic"], sort=False):
+        heading = f"**{topic} ({paper})**"
+        if rows.replication.str.startswith(NOT_AVAILABLE).all():
+            yield f"{heading}: {', '.join(map(literal, rows.replication.unique()))}", None
+        else:
+            scale = ["scale"] if (rows.scale != "").any() else []
+            table = shown(rows, "claim", "published", "replication", *scale)
+            yield heading, _unbroken(table.rename(columns={"Replication": "Yours"}))

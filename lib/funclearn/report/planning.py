@@ -50,6 +50,7 @@ def evidence_figure(rates: pd.DataFrame, target: float) -> Figure:
             for marker, (outcome, colour) in zip(MARKERS, OUTCOME_COLOURS.items(), strict=False):
                 _curve(ax, cell[cell.outcome == outcome], outcome.capitalize(), colour, marker)
             ax.set_title(f"{title}\n{prior} prior")
+            ax.tick_params(axis="x", rotation=45)
     _finish(figure, target, "People, active and passive together", "Evidence")
     return figure
 

@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import funclearn as fl
+from funclearn.claims import (
+    RunTables,
+    replicate_predictions,
+    replicate_ratings,
+    replicate_study,
+)
+from funclearn.report.claims import headline, replication_tables
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return fl.simulate_study(seed=1, participants=24)
+
+
+@pytest.fixture
+def study(simulated):
+    return replace(simulated, agents=None)
+
+
+def run_with(folder, **tables):
+    (folder / "tables").mkdir()
+    for name, rows in tables.items():
+        pd.DataFrame(rows).to_csv(folder / "tables" / f"{name}.csv", index=False)
+    return RunTables(folder)
+
+
+def effect(analysis, term, **changes):
+    numbers = {"mean": 2, "hdi_low": -1, "hdi_high": 4, "outcome_sd": 5, "horizon_sd": 10}
+    evidence = {"log_bf": np.log(0.5), "log_bf_default": np.log(40)}
+    return {"analysis": analysis, "term": term} | numbers | evidence | changes
+
+
+@pytest.mark.parametrize(
+    ("analysis", "term", "expected"),
+    [
+        ("recall", "horizon_z", "2.00 [−1.00, 4.00]"),
+        ("interpolation", "horizon_z", "0.40 [−0.20, 0.80]"),
+        ("extrapolation", "passive", "0.40 [−0.20, 0.80]"),
+        ("pairs", "horizon_z", "0.20 [−0.10, 0.40]"),
+        ("pairs", "passive", "2.00 [−1.00, 4.00]"),
+        ("Appendix C", "horizon_z", "0.20 [−0.10, 0.40]"),
+    ],
+)
+def test_effects_are_put_on_the_published_scale(
+    published, study, tmp_path, analysis, term, expected
+):
+    rows = [effect(analysis, term)]
+    run = run_with(tmp_path, effects=rows, appendix_effects=rows)
+    yours, key = replicate_study(published, study, run), f"{analysis}/{term.removesuffix('_z')}"
+    assert yours[key] == expected
+    assert yours[f"{key}/bf"] == "0.50 (paper's prior), 40 (default)"
+
+
+def test_a_simulated_study_or_table_is_no_replication(published, simulated, study, tmp_path):
+    run = run_with(tmp_path, effects=[effect("recall", "passive", simulated=True)])
+    assert replicate_study(published, simulated, run) == {}
+    assert "simulated" in replicate_study(published, study, run)["recall/passive"]
+
+
+def test_what_is_absent_or_failed_says_so(published, study, tmp_path):
+    rows = [effect("recall", "passive", status="failed", reason="chains did not mix")]
+    yours = replicate_study(published, study, run_with(tmp_path, effects=rows))
+    assert yours["recall/passive"] == "not available (failed: chains did not mix)"
+    assert yours["recall/quadratic"] == "not available (effects.csv has no such row)"
+    assert yours["tau"] == "not available (this run has no search_models.csv)"
+
+
+def test_alone_only_the_studys_own_numbers_are_given(published, study, claims):
+    yours = replicate_study(published, study, RunTables(None))
+    assert set(yours) <= set(claims.key)
+    values = {key for key, text in yours.items() if not text.startswith("not available")}
+    assert values == {"participants", "searchers", "bonus"}
+    assert yours["participants"] == "24"
+
+    claims = claims.assign(replication=claims.key.map(yours).fillna(""))
+    assert "a value for 3 " in headline(claims)
+    without_table = [text for text, table in replication_tables(claims) if table is None]
+    assert any("Effects" in text and "no effects.csv" in text for text in without_table)
+
+    no_pairs = replace(study, pairs=study.pairs.iloc[:0])
+    assert "both tests" in replicate_study(published, no_pairs, RunTables(None))["bonus"]
+
+
+def test_search_results(published, study, tmp_path):
+    models = published.models.assign(r2=[0.1, 0.1, 0.1, 0.0, 0.3, 0.0], best=1.5, n=9)
+    test = {"first": "GP-UCB", "second": "GP-mean", "subset": "all", "n": 9}
+    test |= {"t": -2.5, "p": 0.037, "d": -0.833, "log_bf": 900}
+    models = models.assign(tau_mean=1.0, tau_median=0.5, beta_mean=2.0, beta_median=3.0)
+    run = run_with(tmp_path, search_models=models, search_tests=[test])
+    yours = replicate_study(published, study, run)
+    assert (yours["best_model"], yours["gp_beats_linear"]) == ("linear-mean", "no")
+    assert (yours["GP-mean/best"], yours["beta"]) == ("1.5 of 9", "2 (median 3)")
+    ours = [yours[f"GP-UCB/GP-mean/all/{name}"] for name in ("t", "d", "p", "bf")]
+    assert ours == ["t(8) = −2.50", "−0.83", "0.037", "> 10⁶"]
+
+
+def test_ratings(published, claims, tmp_path):
+    # One person always says 0; the other says half of the trial's number.
+    ratings = pd.DataFrame(
+        [(name, trial, k * trial) for name, k in [("a", 0), ("b", 0.5)] for trial in range(1, 13)],
+        columns=["participant", "trial", "confidence"],
+    )
+    errors = [{"variant": "standard", "error": 1.234, "trials": 12, "table2": True}]
+    yours = replicate_ratings(published, ratings, run_with(tmp_path, confidence_errors=errors))
+    assert set(yours) <= set(claims.key)
+    assert yours["error_standard"] == "1.23 (over 12 trials)"
+    assert float(yours["distance_1"]) == pytest.approx(4.69 - 0.25, abs=0.01)
+    assert yours["unrelated_confidence"] == "1.00 to 2.25"
+    assert (yours["most_disputed"], yours["trial_9_confident"]) == ("12, 11, 10, 9", "0 of 2")
+
+    few = replicate_ratings(published, ratings[ratings.trial == 1], RunTables(None))
+    assert few["distance_1"] == yours["distance_1"]
+    assert few["distance_3"] == "not available (too few ratings of trial 3)"
+
+
+def test_the_papers_own_means_replicate_its_prediction_error(published, claims, tmp_path):
+    path = tmp_path / "predictions.csv"
+    table = published.predictions.rename(columns={"human": "prediction"})
+    table.to_csv(path, index=False)
+    yours = replicate_predictions(published, path)
+    assert yours.pop("prediction_error") == "1.10 (over 24 cues)"
+    assert yours == claims.published.filter(like="human/").to_dict()
+
+    table.assign(prediction=26).to_csv(path, index=False)
+    with pytest.raises(fl.InputError, match="from 0 to 25"):
+        replicate_predictions(published, path)
