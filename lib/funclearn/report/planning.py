@@ -13,7 +13,7 @@ from funclearn.planning.models import ALL_RIVALS
 from funclearn.report.style import COLOURS, GREY, WIDTH
 
 OUTCOME_COLOURS = {"strong": COLOURS[0], "weak": GREY, "misleading": COLOURS[1]}
-TRUTH_TITLES = {"effect": "Active learning helps", "no effect": "It makes no difference"}
+TRUTH_TITLES = {"effect": "The effect is real", "no effect": "There is no effect"}
 MARKERS = "os^Dv<>"
 
 
@@ -49,7 +49,7 @@ def evidence_figure(rates: pd.DataFrame, target: float) -> Figure:
             cell = rates[(rates.truth == truth) & (rates.prior == prior)]
             for marker, (outcome, colour) in zip(MARKERS, OUTCOME_COLOURS.items(), strict=False):
                 _curve(ax, cell[cell.outcome == outcome], outcome.capitalize(), colour, marker)
-            ax.set_title(f"{title}\n{prior} prior")
+            ax.set_title(f"{title}\n({prior} prior)")
             ax.tick_params(axis="x", rotation=45)
     _finish(figure, target, "People, active and passive together", "Evidence")
     return figure
