@@ -50,11 +50,11 @@ def notebook_url(tmp_path_factory):
 @pytest.fixture(scope="module")
 def lab(browser, notebook_url):
     page = browser.new_page(viewport={"width": 1280, "height": 1000})
-    page.set_default_timeout(180_000)
+    page.set_default_timeout(120_000)
     page.goto(notebook_url)
     page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.click(".lm-Menu [data-command='runmenu:run-all']")
     page.wait_for_selector(".widget-output >> text=Seven simulated players")
     yield page
     page.close()
@@ -84,9 +84,11 @@ def test_edited_points_are_judged_and_a_slip_is_explained(lab):
         assert "Traceback" not in output_with(lab, answer).inner_text()
 
 
-def test_an_uploaded_game_is_fitted_and_not_called_simulated(lab):
+def test_an_uploaded_game_replaces_the_simulated_one(lab):
     with lab.expect_file_chooser() as chooser:
         lab.get_by_role("button", name="Upload your record").click()
     chooser.value.set_files(RECORD)
-    picture = output_with(lab, "You made 5 choices").locator("img").first
-    assert picture.get_attribute("alt").startswith("How well each of the six models")
+    output = output_with(lab, "You made 5 choices")
+    output.get_by_text("replayed the game").wait_for()
+    assert output.locator("img").count() == 2
+    assert "simulated GP-UCB agent" not in output.inner_text()

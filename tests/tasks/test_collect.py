@@ -73,6 +73,13 @@ def test_visitors_and_other_experiments_are_other_people(save, tmp_path, monster
     assert people(tmp_path / "study") == expected
 
 
+def test_a_study_in_which_nobody_saw_a_card_can_be_read(save, tmp_path, monsters):
+    unseen = [row for row in monsters["estimates"] if row["trial_type"] != "recall"]
+    control = {"learning_type": "none", "horizon": 0, "learning": [], "estimates": unseen}
+    collect(save("control.json", monsters, **control).parent, tmp_path / "study")
+    assert people(tmp_path / "study") == [monsters["participant"]]
+
+
 def test_the_confidence_task_alone_gives_its_own_tables(save, tmp_path, confidence):
     collect(save("one.json", confidence).parent, tmp_path / "study")
     names = {file.name for file in (tmp_path / "study").iterdir()}

@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from funclearn.report.search import MODEL_COLOURS
@@ -69,7 +69,7 @@ def prior_figure(
         side = "right" if sd == min(marks.values()) else "left"
         ax.text(np.log10(sd), 1.02, label, transform=ax.get_xaxis_transform(), ha=side, size=8)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.get_major_locator().set_params(integer=True)
+        axis.set_major_locator(MaxNLocator(7, integer=True))
         axis.set_major_formatter(lambda power, _: bayes_factor_text(power * np.log(10)))
     ax.set_ylim(min(ax.get_ylim()[0], -1.1), max(ax.get_ylim()[1], 1.1))
     ax.set(xlabel="SD of the prior on the effect (fruits)", ylabel="Bayes factor for an effect")
