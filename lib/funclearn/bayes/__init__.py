@@ -1,18 +1,25 @@
 """Multilevel regression, bridge sampling and the JZS t-test. PyMC loads only when it is needed."""
 
+from funclearn.bayes.bridge import Evidence
+from funclearn.bayes.evidence import bridge_sample
 from funclearn.bayes.exact import exact_log_bf, exact_log_evidence, sensitivity
 from funclearn.bayes.prior import Prior
+from funclearn.bayes.regression import Regression, regress
 from funclearn.bayes.statistics import Statistics, summarise, summarise_people
 from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 
 __all__ = [
+    "Evidence",
     "PairedTest",
     "Prior",
+    "Regression",
     "Statistics",
+    "bridge_sample",
     "exact_log_bf",
     "exact_log_evidence",
     "jzs_log_bf",
     "paired_test",
+    "regress",
     "sensitivity",
     "summarise",
     "summarise_people",

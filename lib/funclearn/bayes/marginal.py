@@ -37,13 +37,12 @@ class Marginal:
         log_volume = np.log(diagonal[:, :-1]).sum(axis=1)
         return self.constant - log_det / 2 - log_volume - diagonal[:, -1] ** 2 / 2
 
-    def draw_coefficients(self, variances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """One exact draw of β for each row of [σ², Σ flattened]."""
+    def coefficients(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row of [σ², Σ flattened], the mean of β and a square root of its covariance."""
         blocks = np.array_split(variances, 1 + len(variances) * len(self.scatter) // 2_000_000)
         factor = np.concatenate([self._factor(block)[0] for block in blocks])
-        target = factor[:, -1, :-1] + rng.standard_normal(factor[:, -1, :-1].shape)
-        gamma = np.linalg.solve(factor[:, :-1, :-1].mT, target[..., None])[..., 0]
-        return gamma @ self.change[:-1, :-1].T - self.change[:-1, -1]
+        root = self.change[:-1, :-1] @ np.linalg.inv(factor[:, :-1, :-1]).mT
+        return np.matvec(root, factor[:, -1, :-1]) - self.change[:-1, -1], root
 
     def _factor(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inverse, pivots = invert(list(self.components @ variances.T))

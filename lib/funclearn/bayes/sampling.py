@@ -1,0 +1,168 @@
+"""The regression's PyMC model, compiled once and then given each data set's statistics."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import nutpie
+import pymc as pm
+import pytensor.tensor as pt
+from nutpie.compiled_pyfunc import from_pyfunc
+from pymc.logprob.transforms import Transform
+from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
+
+from funclearn.bayes.bridge import Evidence, bridge
+from funclearn.bayes.marginal import Marginal, invert
+from funclearn.errors import NotConverged
+
+CHAINS = 4
+MAX_RHAT = 1.01
+MIN_ESS = 400
+MAX_DIVERGENT = 0.005
+# The error at which to stop sampling, with one random effect and with several.
+GOOD_ERROR = (0.005, 0.03)
+# (multiple of the draws, target acceptance rate): only a hard posterior pays for a slower go.
+ATTEMPTS = ((1, 0.8), (3, 0.9), (6, 0.99))
+
+
+class Knee(Transform):
+    """SD = (1 + e^(8u))^(1/8) − 1: linear for moderate SDs, logarithmic at both ends.
+
+    An SD that may well be zero has, as a logarithm, a long left tail and a wall on the right.
+    """
+
+    name = "knee"
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return pt.log(pt.expm1(8 * pt.log1p(value))) / 8
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return pt.expm1(pt.softplus(8 * value) / 8)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.softplus(8 * value) / 8 - pt.softplus(-8 * value)
+
+
+def build_model(effects: int, rank: int) -> pm.Model:
+    """Priors on σ and the random effects' covariance, and the likelihood of `marginal.py`.
+
+    The data have no fixed shape, so one model serves any number of people and of predictors.
+    """
+    with pm.Model(check_bounds=False) as model:
+        scales = pm.Data("sd_scales", np.ones(1 + effects), shape=1 + effects)
+        counts = pm.Data("counts", np.ones((rank, 2)))
+        components = pm.Data("components", np.ones((rank, rank, 2, 1 + effects**2)))
+        scatter = pm.Data("scatter", np.zeros((2 * rank**2, 4)))
+        prior_scatter = pm.Data("prior_scatter", np.eye(2))
+
+        sds = pm.HalfCauchy("sds", scales, shape=1 + effects, default_transform=Knee())
+        factor = sds[1:, None] * _correlation_factor(effects)
+        covariance = (factor[:, None] * factor).sum(axis=-1)
+        variances = pm.Deterministic(
+            "variances", pt.concatenate([sds[:1] ** 2, covariance.ravel()])
+        )
+
+        span = range(rank)
+        v = [[pt.dot(components[min(a, b), max(a, b)], variances) for b in span] for a in span]
+        inverse, pivots = invert(v)
+        total = pt.dot(pt.concatenate(inverse), scatter).reshape(prior_scatter.shape)
+        diagonal = pt.diagonal(pt.linalg.cholesky(total + prior_scatter))
+        log_det = sum((counts[a] * pt.log(pivots[a])).sum() for a in span)
+        # `Marginal.constant` is left out, and added to the evidence afterwards.
+        pm.Potential("y", -log_det / 2 - pt.log(diagonal[:-1]).sum() - diagonal[-1] ** 2 / 2)
+    return model
+
+
+def _correlation_factor(size: int) -> Any:
+    """The Cholesky factor of an LKJ(1) matrix, from partial correlations (Lewandowski et al., 2009).
+
+    Those of column j are independent Beta((size − j)/2, (size − j)/2) variables on (−1, 1). Their
+    logits have the light tails that a normal proposal needs.
+    """
+    if size == 1:
+        return np.ones((1, 1))
+    rows, columns = np.tril_indices(size, -1)
+    shape = (size - columns) / 2
+    partial = pt.zeros((size, size))[rows, columns].set(
+        2 * pm.Beta("partial", shape, shape, shape=len(shape)) - 1
+    )
+    # Each entry takes its share of what the entries to its left leave of the row's unit length.
+    log_left = pt.dot(pt.log1p(-(partial**2)), np.triu(np.ones((size, size)), 1))
+    return (partial + np.eye(size)) * pt.exp(log_left / 2)
+
+
+@cache
+def _compile(effects: int, rank: int) -> tuple[Callable[..., Any], list[str]]:
+    """The model as (point, *data) → (log density, its gradient, variances), and the data's names.
+
+    One function serves the sampler and the bridge, so the two cannot see different data. PyTensor
+    keeps it on disk, whereas `nutpie.compile_pymc_model` would spend seconds in every new process.
+    """
+    model = build_model(effects, rank)
+    outputs = [model.logp(), *model.replace_rvs_by_values([model["variances"]])]
+    start = {value.name: np.zeros(value.type.shape) for value in model.value_vars}
+    (logp, variances), point = join_nonshared_inputs(start, outputs, model.value_vars)
+    logp = rewrite_pregrad(logp)
+    function = pm.compile([point], [logp, pt.grad(logp, point), variances], mode="NUMBA")
+    return function.vm.jit_fn, [variable.name for variable in function.get_shared()]
+
+
+def sample_variances(
+    marginal: Marginal, draws: int, rng: np.random.Generator
+) -> tuple[np.ndarray, Any, Evidence]:
+    """Draws (chain, draw, ·) of [σ², Σ flattened], the sampler's statistics and the evidence."""
+    effects = len(marginal.sd_scales) - 1
+    function, names = _compile(effects, len(marginal.counts))
+    data = [np.array(getattr(marginal, name), order="C") for name in names]
+    size = 1 + effects * (effects + 1) // 2
+
+    def log_density(points: np.ndarray) -> np.ndarray:
+        return np.array([function(x, *data)[0] for x in points]) + marginal.constant
+
+    def with_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
+        logp, gradient, _ = function(x, *data)
+        return float(logp), gradient
+
+    sampler = from_pyfunc(
+        size,
+        make_logp_fn=lambda: with_gradient,
+        make_expand_fn=lambda *seeds: lambda x: {"point": x},
+        expanded_dtypes=[np.dtype(float)],
+        expanded_shapes=[(size,)],
+        expanded_names=["point"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(0, 1, size),
+    )
+    for multiple, target_accept in ATTEMPTS:
+        trace = nutpie.sample(
+            sampler,
+            draws=multiple * draws,
+            tune=multiple * draws // 4,
+            chains=CHAINS,
+            cores=1,
+            seed=int(rng.integers(2**31)),
+            target_accept=target_accept,
+            save_warmup=False,
+            progress_bar=False,
+        )
+        points, last = trace.posterior["point"].to_numpy(), multiple == ATTEMPTS[-1][0]
+        try:
+            evidence = bridge(log_density, points, rng)
+            _require_convergence(evidence, float(trace.sample_stats["diverging"].mean()))
+        except NotConverged:
+            if last:
+                raise
+        else:
+            if evidence.standard_error <= GOOD_ERROR[effects > 1]:
+                break
+    variances = np.array([[function(x, *data)[2] for x in chain] for chain in points])
+    return variances, trace.sample_stats.to_dataset(), evidence
+
+
+def _require_convergence(evidence: Evidence, divergent: float) -> None:
+    if divergent > MAX_DIVERGENT:
+        raise NotConverged(f"{divergent:.1%} of the sampler's transitions diverged.")
+    if evidence.rhat > MAX_RHAT:
+        raise NotConverged(f"The chains have not mixed: R-hat is {evidence.rhat:.3f}.")
+    if evidence.ess < MIN_ESS:
+        raise NotConverged(f"Too few effective draws: {evidence.ess:.0f}, of {MIN_ESS} needed.")
