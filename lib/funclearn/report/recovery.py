@@ -103,7 +103,7 @@ def cards_figure(
         counts = choices.groupby([*features, "trial"]).size().unstack(fill_value=0)
         return counts.reindex(order, fill_value=0) / counts.sum()
 
-    panels = {"The study": shares(study), "Fitted agents": shares(replayed)}
+    panels = {"The study": shares(study), "Fitted agents, simulated": shares(replayed)}
     top = max(values.max(axis=None) for values in panels.values())
     figure, axes = plt.subplots(1, 2, figsize=(WIDTH, 3.9), sharey=True)
     for ax, (title, values) in zip(axes, panels.items(), strict=True):
@@ -120,7 +120,7 @@ def habits_figure(study: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame) ->
     """The study's mean of each statistic by trial, over the fitted agents' predictive band."""
     figure, axes = plt.subplots(1, study.shape[1], figsize=(WIDTH, 2.6), squeeze=False)
     for ax, name in zip(axes[0], study.columns, strict=True):
-        band = {"color": COLOURS[0], "alpha": 0.3, "lw": 1, "label": "fitted agents (95% band)"}
+        band = {"color": COLOURS[0], "alpha": 0.3, "lw": 1, "label": "simulated agents, 95% band"}
         ax.fill_between(low.index, low[name], high[name], **band)
         ax.plot(study[name], ".-", color="black", linewidth=1, label="the study")
         ax.set(title=name, xlabel="Trial")

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from funclearn.report.style import COLOURS, GREY, WIDTH
+from funclearn.report.tables import format_cell
 from funclearn.search import BETA_BOUNDS, MODELS, TAU_BOUNDS, Comparison
 
 # Cool colours for the Gaussian process, warm ones for the linear learner.
@@ -26,6 +27,10 @@ def card_labels(options: pd.DataFrame) -> list[str]:
 def leaders(scores: pd.Series) -> str:
     """The name with the highest score, or all of them in a tie."""
     return " and ".join(scores.index[np.isclose(scores, scores.max(), rtol=0, atol=1e-9)])
+
+
+def signed(r2: float) -> str:
+    return format_cell(r2, digits=3)
 
 
 def comparison_figure(comparison: Comparison) -> Figure:

@@ -74,30 +74,29 @@ def _survey(
     total, width = len(y), len(ratios)
     shape = (total + 1 - first, len(scales), width)
     values, signals = np.zeros(shape), np.zeros(shape)
-    rows, pivots = np.empty((total, (total + 1) * width)), np.empty((total, width))
-    factors, nugget = np.empty(width), np.empty(width)
-    for b in range(width):
-        nugget[b] = np.exp(2 * ratios[b])
+    # rows[j, i] is entry (i, j) of [R | y] after elimination, for every ratio.
+    rows, factors = np.empty((total + 1, total, width)), np.empty((total, width))
+    pivots, entry = np.empty((total, width)), np.empty(width)
+    nugget = [np.exp(2 * ratio) for ratio in ratios]
     for a in range(len(scales)):
         decay = -0.5 * np.exp(-2 * scales[a])
         squares, log_det = np.zeros(width), np.zeros(width)
         for i in range(total):
-            row, columns = rows[i, i * width :], total + 1 - i
-            for j in range(i, total + 1):
-                entry = gram[i, j] * np.exp(decay * distance[i, j]) if j < total else y[i]
-                for b in range(width):
-                    row[(j - i) * width + b] = entry
             for k in range(i):
-                above = rows[k, i * width :]
                 for b in range(width):
-                    factors[b] = above[b] / pivots[k, b]
-                for j in range(columns):
-                    into, taken = row[j * width :], above[j * width :]
+                    factors[k, b] = rows[i, k, b] / pivots[k, b]
+            for j in range(i, total + 1):
+                start = gram[i, j] * np.exp(decay * distance[i, j]) if j < total else y[i]
+                for b in range(width):
+                    entry[b] = start
+                for k in range(i):
                     for b in range(width):
-                        into[b] -= factors[b] * taken[b]
+                        entry[b] -= factors[k, b] * rows[j, k, b]
+                for b in range(width):
+                    rows[j, i, b] = entry[b]
             for b in range(width):
-                pivots[i, b] = max(row[b], 0.0) + nugget[b]
-                squares[b] += row[(columns - 1) * width + b] ** 2 / pivots[i, b]
+                pivots[i, b] = max(rows[i, i, b], 0.0) + nugget[b]
+                squares[b] += entry[b] ** 2 / pivots[i, b]
                 log_det[b] += np.log(pivots[i, b])
                 if i + 1 >= first:
                     signal = 0.5 * np.log(squares[b] / (i + 1) + 1e-300)
