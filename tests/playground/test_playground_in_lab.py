@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from funclearn.resources import NOTEBOOKS
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 RECORD = Path(__file__).parents[1] / "tasks" / "scripted_records_v1" / "monsters.json"
 SETTINGS = {
