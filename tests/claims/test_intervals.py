@@ -47,8 +47,8 @@ def test_the_papers_effects(published):
         "Recall, learning type": (0.029, 0.7, 1.0),
         "Interpolation, learning type": (0.064, 1.6, 13),
         "Extrapolation, learning type": (0.13, 3.3, 40),
-        "One-card interpolation": (0.8, 20, 15),
-        "One-card extrapolation": (0.08, 2.0, 1.1),
+        "One card, interpolation": (0.8, 20, 15),
+        "One card, extrapolation": (0.08, 2.0, 1.1),
         "Pairs, horizon": (1.7, 42, 2200),
         "Pairs, learning type": (0.015, 0.4, 1.1),
         "Appendix C, learning type": (0.65, 16, 26),
@@ -59,7 +59,7 @@ def test_the_papers_effects(published):
     assert ours == pytest.approx(np.array(list(expected.values())), rel=0.04)
     assert table.ceiling_high["Extrapolation, learning type"] == pytest.approx(123, abs=0.5)
     assert close.verdict[close.verdict != "open question"].to_dict() == {
-        "One-card extrapolation": "consistent",
+        "One card, extrapolation": "consistent",
         "Pairs, horizon": "needs data",
     }
 

@@ -32,9 +32,13 @@ def run_with(folder, **tables):
 
 
 def effect(analysis, term, **changes):
+    """A row for each prior."""
     numbers = {"mean": 2, "hdi_low": -1, "hdi_high": 4, "outcome_sd": 5, "horizon_sd": 10}
-    evidence = {"log_bf": np.log(0.5), "log_bf_default": np.log(40)}
-    return {"analysis": analysis, "term": term} | numbers | evidence | changes
+    row = {"analysis": analysis, "term": term, "status": "ok", "reason": ""} | numbers
+    return [
+        row | {"prior": prior, "log_bf": np.log(bf)} | changes
+        for prior, bf in [("scaled", 40), ("paper", 0.5)]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +55,7 @@ def effect(analysis, term, **changes):
 def test_effects_are_put_on_the_published_scale(
     published, study, tmp_path, analysis, term, expected
 ):
-    rows = [effect(analysis, term)]
+    rows = effect(analysis, term)
     run = run_with(tmp_path, effects=rows, appendix_effects=rows)
     yours, key = replicate_study(published, study, run), f"{analysis}/{term.removesuffix('_z')}"
     assert yours[key] == expected
@@ -59,13 +63,13 @@ def test_effects_are_put_on_the_published_scale(
 
 
 def test_a_simulated_study_or_table_is_no_replication(published, simulated, study, tmp_path):
-    run = run_with(tmp_path, effects=[effect("recall", "passive", simulated=True)])
+    run = run_with(tmp_path, effects=effect("recall", "passive", simulated=True))
     assert replicate_study(published, simulated, run) == {}
     assert "simulated" in replicate_study(published, study, run)["recall/passive"]
 
 
 def test_what_is_absent_or_failed_says_so(published, study, tmp_path):
-    rows = [effect("recall", "passive", status="failed", reason="chains did not mix")]
+    rows = effect("recall", "passive", status="failed", reason="chains did not mix")
     yours = replicate_study(published, study, run_with(tmp_path, effects=rows))
     assert yours["recall/passive"] == "not available (failed: chains did not mix)"
     assert yours["recall/quadratic"] == "not available (effects.csv has no such row)"
@@ -86,6 +90,23 @@ def test_alone_only_the_studys_own_numbers_are_given(published, study, claims):
 
     no_pairs = replace(study, pairs=study.pairs.iloc[:0])
     assert "both tests" in replicate_study(published, no_pairs, RunTables(None))["bonus"]
+
+
+def test_further_analyses(published, study, tmp_path):
+    skipped = effect("recall", "a:c", status="skipped", reason="one group", log_bf=None)
+    run = run_with(
+        tmp_path,
+        effects=effect("pairs", "passive"),
+        pair_effects=effect("pairs, each answer", "passive")
+        + effect("pairs, one feature", "passive", mean=-2)
+        + effect("pairs, several features", "passive", log_bf=0),
+        interactions=effect("recall", "a:b") + effect("pairs", "a:b", log_bf=0) + skipped,
+        random_effects=effect("", ""),
+    )
+    yours = replicate_study(published, study, run)
+    assert yours["interactions"] == "largest of 2: 1.0 (paper's prior), 40 (default)"
+    assert yours["intercept_enough"].endswith("2.0 (paper's prior), 0.025 (default)")
+    assert "1 of 1" in yours["pairs_by_trial"] and "0 of 2" in yours["pairs_by_type"]
 
 
 def test_search_results(published, study, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,8 @@ def replicate_study(published: Published, study: Study, run: RunTables) -> dict[
     """By claim key, the study's value or why there is none. A simulated study gives nothing."""
     if study.simulated:
         return {}
-    return (
-        follow(_people(study))
-        | follow(_regressions(published, run))
-        | follow(_search(published, run))
-    )
+    fitted = chain(_regressions(published, run), _further_analyses(run), _search(published, run))
+    return follow(chain(_people(study), fitted))
 
 
 def follow(recipes: Recipes) -> dict[str, str]:
@@ -63,23 +61,52 @@ def _people(study: Study) -> Recipes:
 
 
 def _regressions(published: Published, run: RunTables) -> Recipes:
-    def row(effect: Any) -> pd.Series:
+    def row(effect: Any, prior: str) -> pd.Series:
         name = "appendix_effects" if effect.analysis.startswith("Appendix") else "effects"
         term = "horizon_z" if effect.term == "horizon" else effect.term
-        return run.row(name, analysis=effect.analysis, term=term)
+        return run.row(name, analysis=effect.analysis, term=term, prior=prior)
 
     def interval(effect: Any) -> str:
-        return "{:z.2f} [{:z.2f}, {:z.2f}]".format(*on_published_scale(effect, row(effect)))
+        values = on_published_scale(effect, row(effect, "paper"))
+        return "{:z.2f} [{:z.2f}, {:z.2f}]".format(*values)
 
-    def bayes_factors(rows: pd.DataFrame | pd.Series) -> str:
-        paper, default = (_from_log(np.max(rows[c])) for c in ("log_bf", "log_bf_default"))
-        return f"{paper} (paper's prior), {default} (default)"
+    def bayes_factors(effect: Any) -> str:
+        return _under_both_priors(lambda prior: row(effect, prior).log_bf)
 
     for effect in published.effects.itertuples():
         key = f"{effect.analysis}/{effect.term}"
         yield key, partial(interval, effect)
-        yield f"{key}/bf", partial(lambda e: bayes_factors(row(e)), effect)
-    yield "interactions", lambda: "at most " + bayes_factors(run.rows("interactions"))
+        yield f"{key}/bf", partial(bayes_factors, effect)
+
+
+def _further_analyses(run: RunTables) -> Recipes:
+    def interactions() -> str:
+        tested = partial(run.rows, "interactions")
+        largest = _under_both_priors(lambda prior: tested(prior=prior).log_bf.max())
+        return f"largest of {len(tested(prior='paper'))}: {largest}"
+
+    def intercept_enough() -> str:
+        factors = _under_both_priors(lambda prior: -run.row("random_effects", prior=prior).log_bf)
+        return f"Bayes factor against the maximal model: {factors}"
+
+    def conclusions(name: str, analysis: str) -> pd.Series:
+        """For each term, its sign if the default prior gives a Bayes factor above 3, or else 0."""
+        rows = run.rows(name, analysis=analysis, prior="scaled").set_index("term")
+        return np.sign(rows["mean"]) * (rows.log_bf > np.log(3))
+
+    def alike(*analyses: str) -> str:
+        main = conclusions("effects", "pairs")
+        gaps = pd.concat(conclusions("pair_effects", f"pairs, {a}") - main for a in analyses)
+        return f"the same conclusion in {(gaps == 0).sum()} of {gaps.count()} tests"
+
+    yield "interactions", interactions
+    yield "intercept_enough", intercept_enough
+    yield "pairs_by_trial", partial(alike, "each answer")
+    yield "pairs_by_type", partial(alike, "one feature", "several features")
+
+
+def _under_both_priors(log_bf: Callable[[str], float]) -> str:
+    return f"{_from_log(log_bf('paper'))} (paper's prior), {_from_log(log_bf('scaled'))} (default)"
 
 
 def _search(published: Published, run: RunTables) -> Recipes:

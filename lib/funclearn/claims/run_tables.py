@@ -13,24 +13,24 @@ class RunTables:
     def __init__(self, out: str | Path | None) -> None:
         self._folder = None if out is None else Path(out) / "tables"
 
-    def has(self, name: str) -> bool:
-        return self._folder is not None and (self._folder / f"{name}.csv").is_file()
-
     def rows(self, name: str, **where: object) -> pd.DataFrame:
-        """The matching rows, if there are any, they are from real data and none of them failed."""
-        if self._folder is None or not self.has(name):
+        """The matching rows that were not skipped, if they are from real data and none failed."""
+        if self._folder is None or not (path := self._folder / f"{name}.csv").is_file():
             raise Unavailable(f"this run has no {name}.csv")
-        table = pd.read_csv(self._folder / f"{name}.csv")
+        table = pd.read_csv(path)
         if "simulated" in table:
             raise Unavailable(f"{name}.csv is from simulated data")
         for column, value in where.items():
             table = table[table[column] == value]
         if table.empty:
             raise Unavailable(f"{name}.csv has no such row")
-        if "status" in table and (table.status != "ok").any():
-            row = table[table.status != "ok"].iloc[0]
+        if "status" not in table:
+            return table
+        ok, failed = table[table.status == "ok"], table[table.status == "failed"]
+        if ok.empty or len(failed):
+            row = (failed if len(failed) else table).iloc[0]
             raise Unavailable(f"{row.status}: {row.reason}")
-        return table
+        return ok
 
     def row(self, name: str, **where: object) -> pd.Series:
         return self.rows(name, **where).iloc[0]
