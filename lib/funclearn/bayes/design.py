@@ -58,7 +58,7 @@ def build_design(formula: str, table: pd.DataFrame) -> Design:
         factor = sorted(model.group_terms[0].factor.var_names)
         groups = table.dropna(subset=rows.columns).groupby(factor).ngroup().to_numpy()
     if x.shape[1] > MAX_COEFFICIENTS or z.shape[1] > MAX_RANDOM_EFFECTS:
-        raise InputError(
+        raise Unsupported(
             f"The formula has {x.shape[1]} coefficients and {z.shape[1]} random effects; the "
             f"limits are {MAX_COEFFICIENTS} and {MAX_RANDOM_EFFECTS}. Are numbers stored as text?"
         )
