@@ -1,4 +1,4 @@
-"""Simulation-based calibration of Bayes factors (Schad et al., 2023)."""
+"""Simulation-based calibration of Bayes factors."""
 
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ def draw_bayes_factors(
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`bins` has the mean probability, the share with an effect, and the range that chance allows."""
+    """Each bin has its mean probability, its share with an effect and the range of chance."""
 
     bins: pd.DataFrame
     brier: float  # mean squared error of the probabilities; a coin scores 0.25

@@ -36,51 +36,53 @@ def sensitivity(
 
 
 def _integrate(model: Marginal) -> float:
-    """Fit an even grid to the posterior, then refine it until every other point gives the same sum.
+    """Fit an even grid to the posterior, then refine it until every other point gives its sum.
 
     The axes are log σ and u, where sd = knee·sinh(u). The integrand is smooth and even in u, so
     the trapezoid rule converges exponentially even when the posterior is highest at sd = 0.
     """
-    reach = model.components[..., 1].max()
-    knee = min(model.sd_scales[1], reach**-0.5 if reach else np.inf)
+    size = len(model.sd_scales)
+    knee = min(model.sd_scales[-1], model.components.max() ** -0.5)
     # A prior that contradicts the data can add a second peak, where an SD absorbs the conflict.
-    far = np.log(10 * (1 + np.abs(model.change[:-1, -1]).max(initial=0)) / min(knee, 1))
-    boxes, points = [(-3.0, min(far, 9.0)), (0.0, min(far, 12.0))], [25, 25 if reach else 1]
+    widest = np.sqrt(model.scatter[:, -1].sum()) + np.abs(model.change[:-1, -1]).max(initial=0)
+    far = min(np.log(10 * widest / knee), 16.0)
+    boxes, points = [(-3.0, min(far, 9.0)), (0.0, far)][:size], [25] * size
     for _ in range(60):
         axes = [np.linspace(*box, n) for box, n in zip(boxes, points, strict=True)]
-        density = _log_density(model, axes[0], axes[1], knee)
+        density = _log_density(model, axes, knee)
         moved = False
-        for i in range(2 if reach else 1):
-            low, high = _support(axes[i], density.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
-            if low < axes[i][0] or high > axes[i][-1] or high - low < 0.5 * np.ptp(axes[i]):
+        for i, axis in enumerate(axes):
+            low, high = _support(axis, density.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
+            if low < axis[0] or high > axis[-1] or high - low < 0.5 * np.ptp(axis):
                 boxes[i], moved = (low, high), True
         if moved:
             continue
-        peak = density.max()
-        mass = np.exp(density - peak)
-        if not reach:
-            mass = mass * np.pi * model.sd_scales[1] / knee  # the idle SD's prior integrates to 1
-        mass[:, 0] /= 2
-        coarse = [mass[::2].sum() * 2, mass[:, ::2].sum() * (2 if reach else 1)]
-        rough = np.abs(np.array(coarse) / mass.sum() - 1) > 3e-3
+        mass = np.exp(density - density.max())
+        coarse = np.array([mass[::2].sum(), mass[:, ::2].sum()][:size])
+        rough = np.abs(2 * coarse / mass.sum() - 1) > 3e-3
         if not rough.any():
-            cell = np.prod([axis[1] - axis[0] for axis in axes if len(axis) > 1])
-            return float(peak + np.log(mass.sum() * cell))
+            cell = np.prod([axis[1] - axis[0] for axis in axes])
+            return float(density.max() + np.log(mass.sum() * cell))
         points = [2 * n - 1 if refine else n for n, refine in zip(points, rough, strict=True)]
         if np.prod(points) > 1e6:
             break
     raise NotConverged("The quadrature did not settle: the prior and the data conflict too much.")
 
 
-def _log_density(model: Marginal, log_sigma: np.ndarray, u: np.ndarray, knee: float) -> np.ndarray:
-    sigma, sd = np.exp(log_sigma)[:, None], knee * np.sinh(u)
-    variances = np.stack(np.broadcast_arrays(sigma**2, sd**2), axis=-1)
+def _log_density(model: Marginal, axes: list[np.ndarray], knee: float) -> np.ndarray:
+    """The integrand, with a row for each σ and a column for each sd, if the model has one."""
+    sigma = np.exp(axes[0])[:, None]
+    sds, weights = [sigma], sigma * _half_cauchy(sigma, model.sd_scales[0])
+    if len(axes) > 1:
+        u = axes[1]
+        sds.append(knee * np.sinh(u))
+        step = knee * np.cosh(u) * np.where(u == 0, 0.5, 1)
+        weights = weights * step * _half_cauchy(sds[1], model.sd_scales[1])
+    variances = np.stack(np.broadcast_arrays(*sds), axis=-1).reshape(-1, len(sds)) ** 2
     try:
-        likelihood = model.log_likelihood(variances.reshape(-1, 2)).reshape(variances.shape[:2])
+        return model.log_likelihood(variances).reshape(weights.shape) + np.log(weights)
     except np.linalg.LinAlgError as error:
         raise NotConverged("The SDs are too far apart for floating-point arithmetic.") from error
-    prior = _half_cauchy(sigma, model.sd_scales[0]) * _half_cauchy(sd, model.sd_scales[1])
-    return likelihood + np.log(prior * sigma * knee * np.cosh(u))
 
 
 def _half_cauchy(x: np.ndarray, scale: float) -> np.ndarray:
@@ -94,6 +96,6 @@ def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float
     drop_left, drop_right = profile - padded[:-2], profile - padded[2:]
     hidden = np.where((drop_left >= 0) & (drop_right >= 0), (drop_left + drop_right) / 8, 0)
     first, last = np.flatnonzero(profile + hidden > profile.max() - NEGLIGIBLE)[[0, -1]]
-    reach = np.ptp(axis) / 2
+    reach = np.ptp(axis) * (2 if profile.argmax() in (0, len(axis) - 1) else 0.25)
     edges = np.concatenate([[axis[0] - reach], axis, [axis[-1] + reach]])
     return max(edges[first], floor), edges[last + 2]

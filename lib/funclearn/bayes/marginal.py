@@ -30,6 +30,13 @@ class Marginal:
     change: np.ndarray  # [−β, 1] = change · [−γ, 1], and γ is about standard normal
     constant: float
 
+    @property
+    def resolution(self) -> np.ndarray:
+        """The smallest size of each SD that the data could tell from zero: information^(−¼)."""
+        effects = len(self.sd_scales) - 1
+        own = self.components[..., [0, *range(1, effects**2 + 1, effects + 1)]]
+        return (np.einsum("rs,rrsj->j", self.counts, own**2) / 2) ** -0.25
+
     def log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         """log p(y | σ, Σ) for each row of [σ², Σ flattened]."""
         factor, log_det = self._factor(variances)

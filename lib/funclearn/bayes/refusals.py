@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+from pymc.distributions.censored import CensoredRV
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 from pymc.distributions.custom import CustomDistRV
 from pymc.distributions.multivariate import CARRV, ICARRV
@@ -28,6 +29,8 @@ def require_evidence(model: pm.Model, normalised: Collection[str]) -> None:
         raise InputError("Bridge sampling needs a PyMC model with at least one parameter.")
     if discrete := [value.name for value in model.discrete_value_vars]:
         raise InputError(f"The parameters {discrete} are discrete: sum them out of the model.")
+    if censored := [rv.name for rv in model.free_RVs if isinstance(rv.owner.op, CensoredRV)]:
+        raise InputError(f"The priors of {censored} are censored, so part of each is discrete.")
     if unknown := sorted(set(normalised) - set(model.named_vars)):
         raise InputError(f"`normalised` names {unknown}, which the model does not have.")
     if names := [p.name for p in model.potentials if p.name not in normalised]:

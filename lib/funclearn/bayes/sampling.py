@@ -27,7 +27,7 @@ ATTEMPTS = ((1, 0.8), (3, 0.9), (6, 0.99))
 
 
 class Knee(Transform):
-    """SD = (1 + e^(8u))^(1/8) − 1: linear for moderate SDs, logarithmic at both ends.
+    """x = (1 + e^(8u))^(1/8) − 1: about linear from 1/8 to 1, and exponential at both ends.
 
     An SD that may well be zero has, as a logarithm, a long left tail and a wall on the right.
     """
@@ -56,26 +56,30 @@ def build_model(effects: int, rank: int) -> pm.Model:
         scatter = pm.Data("scatter", np.zeros((2 * rank**2, 4)))
         prior_scatter = pm.Data("prior_scatter", np.eye(2))
 
-        sds = pm.HalfCauchy("sds", scales, shape=1 + effects, default_transform=Knee())
-        factor = sds[1:, None] * _correlation_factor(effects)
-        covariance = (factor[:, None] * factor).sum(axis=-1)
-        variances = pm.Deterministic(
-            "variances", pt.concatenate([sds[:1] ** 2, covariance.ravel()])
+        # The knee goes where the data stop telling an SD from zero. The prior is unchanged.
+        span = 3 * pm.Data("resolution", np.ones(1 + effects), shape=1 + effects)
+        sds = span * pm.HalfCauchy(
+            "sds", scales / span, shape=1 + effects, default_transform=Knee()
         )
+        parts = [sds[:1] ** 2]
+        if effects:
+            factor = sds[1:, None] * _correlation_factor(effects)
+            parts.append((factor[:, None] * factor).sum(axis=-1).ravel())
+        variances = pm.Deterministic("variances", pt.concatenate(parts))
 
-        span = range(rank)
-        v = [[pt.dot(components[min(a, b), max(a, b)], variances) for b in span] for a in span]
+        rows = range(rank)
+        v = [[pt.dot(components[min(a, b), max(a, b)], variances) for b in rows] for a in rows]
         inverse, pivots = invert(v)
         total = pt.dot(pt.concatenate(inverse), scatter).reshape(prior_scatter.shape)
         diagonal = pt.diagonal(pt.linalg.cholesky(total + prior_scatter))
-        log_det = sum((counts[a] * pt.log(pivots[a])).sum() for a in span)
+        log_det = sum((counts[a] * pt.log(pivots[a])).sum() for a in rows)
         # `Marginal.constant` is left out, and added to the evidence afterwards.
         pm.Potential("y", -log_det / 2 - pt.log(diagonal[:-1]).sum() - diagonal[-1] ** 2 / 2)
     return model
 
 
 def _correlation_factor(size: int) -> Any:
-    """The Cholesky factor of an LKJ(1) matrix, from partial correlations (Lewandowski et al., 2009).
+    """The Cholesky factor of an LKJ(1) matrix, built from its partial correlations.
 
     Those of column j are independent Beta((size − j)/2, (size − j)/2) variables on (−1, 1). Their
     logits have the light tails that a normal proposal needs.

@@ -55,16 +55,15 @@ def summarise_design(design: Design) -> Statistics:
     _require_independent(design.x, "predictors")
     data = np.column_stack([design.x, design.y])
     basis, root = np.linalg.qr(data)
-    z_sds = np.where(design.z.columns == INTERCEPT, 1.0, design.z.std())
-    if design.z.empty:
-        # One random effect that reaches no row, so that the same compiled model serves.
-        z, z_sds = np.zeros((len(data), 1)), np.ones(1)
+    z_sds = np.where(design.z.columns == INTERCEPT, 1.0, design.z.to_numpy().std(axis=0, ddof=1))
+    if design.z.empty:  # every row is pure noise
+        size = np.full((1, 1), float(len(data)))
+        strata = size, np.zeros((1, 1, 0)), np.eye(len(root))[None, None, None]
     else:
         _require_independent(design.z, "random effects")
-        z = design.z.to_numpy() / z_sds
+        strata = _stratify(basis, design.z.to_numpy() / z_sds, design.groups)
     names = tuple(design.x), design.terms, tuple(design.z)
-    moments = data.mean(axis=0), data.std(axis=0, ddof=1), z_sds
-    return Statistics(*names, root, *moments, *_stratify(basis, z, design.groups))
+    return Statistics(*names, root, data.mean(axis=0), data.std(axis=0, ddof=1), z_sds, *strata)
 
 
 def summarise_people(
@@ -110,7 +109,7 @@ def _stratify(
     )
     sizes, axes = np.linalg.eigh(gram[first])
     reached = sizes > 1e-13 * sizes[:, -1:]
-    rank = max(reached.sum(axis=1).max(), 1)
+    rank = reached.sum(axis=1).max()
     sizes, reached, axes = sizes[:, -rank:], reached[:, -rank:], axes[..., -rank:].mT
     lengths = np.sqrt(np.where(reached, sizes, 1))[..., None]
     rotation = (reached[..., None] * axes / lengths)[stratum]

@@ -66,7 +66,7 @@ def show_analysis(page: Page, analysis: Analysis, in_words: bool = True) -> None
             page.skipped(f"{title}, effect of {label(term).lower()}", reason)
         if in_words and not analysis.problems:
             page.say("\n".join(_findings(analysis)))
-    _show_problems(page, analysis)
+    show_problems(page, analysis)
 
 
 def effects_table(analysis: Analysis) -> pd.DataFrame:
@@ -105,6 +105,26 @@ def diagnostics_table(analyses: Iterable[Analysis]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def by_prior(table: pd.DataFrame, column: str, heading: str) -> pd.DataFrame:
+    """A row per analysis and term, with `column` under each prior side by side."""
+    wide = table.pivot_table(column, ["analysis", "term"], "prior", sort=False).reset_index()
+    names = {prior: f"{heading}, {name.removeprefix('the ')}" for prior, name in PRIORS.items()}
+    wide = wide.assign(analysis=wide["analysis"].map(sentence_case), term=wide["term"].map(label))
+    return wide.rename(columns=names | {"analysis": "Analysis", "term": "Term"})
+
+
+def compare_intervals(analysis: Analysis, other: Analysis, other_name: str) -> str:
+    """Whether two analyses put each effect above, below or around zero alike."""
+    if "paper" not in analysis.fits or "paper" not in other.fits:
+        return ""
+    effects = (a.fits["paper"].effects for a in (analysis, other))
+    gap = pd.Series.sub(*(np.sign(e.hdi_low) + np.sign(e.hdi_high) for e in effects)).dropna()
+    names = [literal(label(t)) if "[" in t else label(t).lower() for t in gap.index[gap != 0]]
+    return f"Each interval lies above, below or around zero as it does in {other_name}" + (
+        f", **except for {' and '.join(names)}**." if names else "."
+    )
+
+
 def show_missing(page: Page, table: pd.DataFrame, what: str) -> None:
     """One notice for each reason in a table with `status` and `reason` columns."""
     for (status, reason), rows in table.groupby(["status", "reason"], sort=False):
@@ -131,7 +151,8 @@ def _findings(analysis: Analysis) -> Iterable[str]:
         )
 
 
-def _show_problems(page: Page, analysis: Analysis) -> None:
+def show_problems(page: Page, analysis: Analysis) -> None:
+    """A failure belongs to one prior; a design that cannot answer is reported once."""
     title = sentence_case(analysis.name)
     reasons = set()
     for prior, problem in analysis.problems.items():

@@ -1,19 +1,19 @@
 """Figures of the regressions: Figure 2, and the checks on it."""
 
 from collections.abc import Mapping, Sequence
-from textwrap import shorten
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.stats import gaussian_kde
 
 from funclearn.bayes.calibration import Calibration
 from funclearn.errors import Unsupported
-from funclearn.report.effects import label, sentence_case
+from funclearn.report.effects import PRIORS, label, sentence_case
 from funclearn.report.style import COLOURS, GREY, WIDTH
 from funclearn.study.analyses import Analysis
 
@@ -38,7 +38,7 @@ def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
             axes.plot([low, high], [-row, -row], color="black", lw=1.5)
             axes.plot(mean, -row, "o", color="black", ms=3.5)
         axes.axvline(0, color=GREY, lw=0.8, ls=":")
-        axes.set_yticks(-np.arange(len(effects)), [shorten(label(t), 30) for t in effects.index])
+        axes.set_yticks(-np.arange(len(effects)), [label(t)[:30] for t in effects.index])
         axes.set_xlabel(f"Effect on {OUTCOMES[analysis.outcome].lower()}, in SDs")
     return figure
 
@@ -55,10 +55,9 @@ def sensitivity_figure(curves: pd.DataFrame) -> Figure:
             axes.plot(curve.prior_sd, curve.log_bf, color=_colour(term))
             axes.plot(*curve[curve.scaled][["prior_sd", "log_bf"]].T.values, "o", c=_colour(term))
         axes.set(xscale="log", xlabel="Prior SD of the effect", ylabel="log BF")
-        axes.set_yscale("symlog", linthresh=10, linscale=2)
-        ticks = [t for t in (-10, -5, 0, 5, 10, 100, 1000) if t <= max(rows.log_bf.max(), 5)]
-        axes.set_yticks(ticks, [str(tick).replace("-", "−") for tick in ticks])
-        axes.set_ylim(min(-10.5, rows.log_bf.min()), max(5, 1.3 * rows.log_bf.max()))
+        axes.set_yscale("asinh", linear_width=3)
+        _log_bf_ticks(axes.yaxis)
+        axes.set_ylim(min(-11, rows.log_bf.min()), max(4, 1.5 * rows.log_bf.max()))
     colours = {label(term): _colour(term) for term in curves["term"].unique()}
     keys = [Line2D([], [], color=colour, label=name) for name, colour in colours.items()]
     keys += [
@@ -75,12 +74,14 @@ def agreement_figure(table: pd.DataFrame) -> Figure:
     figure, axes = plt.subplots(figsize=(WIDTH, 2.8))
     for colour, (prior, rows) in zip(COLOURS, table.groupby("prior"), strict=False):
         gap, error = rows.log_bf - rows.exact, 2 * rows.log_bf_error
-        axes.errorbar(rows.exact, gap, error, fmt="o", ms=3, lw=0.8, c=colour, label=prior)
+        name = sentence_case(PRIORS[prior])
+        axes.errorbar(rows.exact, gap, error, fmt="o", ms=3, lw=0.8, c=colour, label=name)
     axes.axhline(0, color=GREY, lw=0.8)
-    axes.set_xscale("symlog", linthresh=10, linscale=2)
-    axes.xaxis.set_major_formatter(lambda tick, _: f"{tick:g}".replace("-", "−"))
+    axes.set_xscale("asinh", linear_width=3)
+    _log_bf_ticks(axes.xaxis)
+    axes.set_xlim(min(-11, 1.2 * table.exact.min()), max(4, 1.5 * table.exact.max()))
     axes.set(xlabel="Exact log BF", ylabel="Bridge − exact")
-    figure.legend(title="Prior", loc="outside right upper")
+    figure.legend(loc="outside lower center", ncols=2)
     return figure
 
 
@@ -125,6 +126,12 @@ def _panels(names: Sequence[str], height: float, columns: int = 2) -> tuple[Figu
     for axes, letter, name in zip(panels, "abcdefghi", names, strict=False):
         axes.set_title(f"({letter}) {sentence_case(name)}", loc="left")
     return figure, panels
+
+
+def _log_bf_ticks(axis: Axis) -> None:
+    ticks = [-10, -3, 0, 3, 10, 30, 100, 300, 1000, 3000]
+    axis.set_ticks(ticks, [str(tick).replace("-", "−") for tick in ticks])
+    axis.set_ticks([], minor=True)
 
 
 def _colour(term: object) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from zlib import crc32
 
 import pandas as pd
 
@@ -129,7 +130,9 @@ def analyse(
                 raise Unsupported("The study has no such trials.")
             if not terms:
                 raise Unsupported(" ".join(omitted.values()))
-            analysis.fits[label] = regress(analysis.formula, rows, prior, seed)
+            # Similar posteriors under one seed would share their Monte Carlo errors.
+            own_seed = crc32(f"{seed} {name} {label}".encode())
+            analysis.fits[label] = regress(analysis.formula, rows, prior, own_seed)
         except (Unsupported, NotConverged) as problem:
             analysis.problems[label] = problem
     return analysis
