@@ -7,10 +7,12 @@ from typing import Any, Literal
 # MathJax 2 and 3 each leave one of these classes alone.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
+type Status = Literal["skipped", "failed"]
+
 
 @dataclass(frozen=True)
 class Notice:
-    status: Literal["skipped", "failed"]
+    status: Status
     what: str
     reason: str
 

@@ -27,6 +27,7 @@ import funclearn
 time.sleep(120 if ending == "hang" else 0)
 if ending == "error": 1 / 0
 if ending == "skip": raise funclearn.Unsupported("There are no <b>pairs</b>.")
+if ending == "fail": raise funclearn.NotConverged("There are no <b>pairs</b>.")
 """
 NOTEBOOKS = {
     "01_first": ("data = None\nending = 'well'", [WRITES.format(name="first"), ENDS, "'last'"]),
@@ -120,10 +121,11 @@ def test_a_failed_run_keeps_the_results_and_its_notebook(out, funclearn_run):
     assert not (out / "failed").exists()
 
 
-def test_an_unsupported_design_ends_the_page_with_its_reason(out, funclearn_run):
-    status, said = funclearn_run("01", "-p", "ending", "skip")
+@pytest.mark.parametrize(("ending", "word"), [("skip", "Skipped"), ("fail", "Failed")])
+def test_an_analysis_without_a_result_ends_its_page(out, funclearn_run, ending, word):
+    status, said = funclearn_run("01", "-p", "ending", ending)
     assert status == 0
-    assert "There are no <b>pairs</b>." in said
+    assert f"01_first: {word}: the rest of this page. There are no <b>pairs</b>." in said
     last = nbformat.read(out / "notebooks" / "01_first.ipynb", 4).cells[-1]
     assert "no &lt;b&gt;pairs" in last.outputs[0].data["text/html"]
 

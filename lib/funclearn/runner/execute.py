@@ -16,11 +16,12 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_output
 
 from funclearn.errors import RunFailed
-from funclearn.notices import Notice
+from funclearn.notices import Notice, Status
 from funclearn.resources import NOTEBOOKS
 from funclearn.runner.plan import Parameters, is_path
 
 CELL_SECONDS = 6 * 3600  # only so that a hung kernel ends
+ENDS_THE_PAGE: dict[str, Status] = {"Unsupported": "skipped", "NotConverged": "failed"}
 
 
 class _QuietKernel(AsyncKernelManager):
@@ -99,14 +100,14 @@ def _tidy(notebook: NotebookNode, parameters: Parameters) -> None:
 
 
 def _end_at_error(notebook: NotebookNode) -> str | None:
-    """Return the exception that stopped the notebook. `Unsupported` only ends the page early."""
+    """Return the exception that stopped the notebook. Some only end their page early."""
     for position, cell in enumerate(notebook.cells):
         for output in cell.get("outputs", []):
             if output.output_type != "error":
                 continue
-            if output.ename != "Unsupported":
+            if output.ename not in ENDS_THE_PAGE:
                 return re.sub(r"\x1b\[[0-9;]*m", "", f"{output.ename}: {output.evalue}")
-            notice = Notice("skipped", "the rest of this page", output.evalue)
+            notice = Notice(ENDS_THE_PAGE[output.ename], "the rest of this page", output.evalue)
             cell.outputs[cell.outputs.index(output)] = new_output(
                 "display_data", data=notice.data, metadata=notice.metadata
             )
