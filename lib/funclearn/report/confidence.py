@@ -56,7 +56,8 @@ def judgement_figure(cues: ArrayLike, criteria: ArrayLike, judgement: Judgement)
         if k in judgement.passed:
             confidence, fit = table.loc[k, ["confidence", "fit"]]
             right.barh(k, confidence, color=COLOURS[0] if k == judgement.curve else GREY)
-            right.text(0.15, k, f"fit {fit:.3f}", va="center", size=8, color="white")
+            at, ink = (0.15, "white") if confidence > 2.5 else (max(confidence, 0) + 0.15, "black")
+            right.text(at, k, f"fit {fit:.3f}", va="center", size=8, color=ink)
         else:
             note = f"filtered: fit {table.loc[k, 'fit']:z.2f}" if k in table.index else "no fit"
             right.text(0.15, k, note, va="center", size=8, color=GREY)
