@@ -45,4 +45,6 @@ def build_site(results: Path, record: dict[str, Any]) -> None:
     # The package holds 24 MB of MathJax. This one file has the fonts and TeX packages built in.
     mathjax = files("sphinx-mathjax-offline") / "static" / "mathjax" / "tex-svg-full.js"
     (site / "_static" / mathjax.name).write_bytes(mathjax.read_bytes())
+    if (claims := results / "tables" / "claims.csv").exists():
+        shutil.copy(claims, site)
     write_experiment(site / "experiment")

@@ -10,6 +10,7 @@ myst_dmath_allow_digits = False  # $1.40 is money
 myst_dmath_allow_space = False
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
+highlight_language = "none"
 nb_execution_mode = "off"
 mathjax_path = "tex-svg-full.js"
 mathjax4_config = {"options": {"enableMenu": False}}

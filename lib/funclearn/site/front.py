@@ -25,7 +25,7 @@ points.
 predictions. Two pages test the models on other researchers' real
 [searchers](notebooks/07_real_searchers.ipynb) and [curves](notebooks/08_real_curves.ipynb).
 {problems}
-[Check every claim](notebooks/10_claims.ipynb) · [Start with the task](notebooks/01_data.ipynb) ·
+[Check every claim](notebooks/10_claims.ipynb){as_csv} · [Start with the task](notebooks/01_data.ipynb) ·
 <a href="experiment/index.html">Try the experiments</a> · [Bring your own data](docs/studies.md)
 
 ```{{toctree}}
@@ -67,6 +67,7 @@ def front_page(results: Path, record: dict[str, Any]) -> str:
     manual = dict.fromkeys([*MANUAL, *sorted(path.stem for path in DOCS.glob("*.md"))])
     return PAGE.format(
         found="\n".join(f"- {paragraph}" for paragraph in found.split("\n\n") if paragraph),
+        as_csv=' (<a href="claims.csv">CSV</a>)' if found else "",
         data=_whose_data(record),
         problems=_problems(record),
         notebooks="\n".join(f"{_label(name)} <notebooks/{name}>" for name in notebooks),

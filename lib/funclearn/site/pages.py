@@ -20,17 +20,32 @@ def notebook_page(committed: Path, executed: Path) -> NotebookNode:
     cells = notebook.cells
     if not executed.exists():
         title, _, introduction = cells[0].source.partition("\n")
-        if uses_open_data(notebook):
+        if _uses_open_data(notebook):
             cells[0].source = f"{title}\n\n```{{note}}\n{NOT_RERUN}\n```\n{introduction}"
         else:
             cells = [new_markdown_cell(f"{title}\n\n{NOT_RUN}")]
-    parts = [part for cell in cells for part in _parts(cell)]
+    parts = [part for cell in _joined(cells) for part in _parts(cell)]
     return new_notebook(cells=parts, metadata=notebook.metadata)
 
 
-def uses_open_data(notebook: NotebookNode) -> bool:
+def _uses_open_data(notebook: NotebookNode) -> bool:
     cells = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     return any("open_data" in cell.source for cell in cells)
+
+
+def _joined(cells: list[NotebookNode]) -> list[NotebookNode]:
+    """Join a code cell that shows nothing to the next, so that folds do not pile up."""
+    joined: list[NotebookNode] = []
+    for cell in cells:
+        silent = joined and joined[-1].get("outputs") == [] and _label(joined[-1]) == "Code"
+        if silent and cell.cell_type == "code":
+            cell.source = f"{joined.pop().source}\n\n{cell.source}"
+        joined.append(cell)
+    return joined
+
+
+def _label(cell: NotebookNode) -> str:
+    return next((LABELS[tag] for tag in cell.metadata.get("tags", []) if tag in LABELS), "Code")
 
 
 def _parts(cell: NotebookNode) -> Iterator[NotebookNode]:
@@ -38,8 +53,7 @@ def _parts(cell: NotebookNode) -> Iterator[NotebookNode]:
     if cell.cell_type != "code":
         yield cell
         return
-    label = next((LABELS[tag] for tag in cell.metadata.get("tags", []) if tag in LABELS), "Code")
-    prompts = {"code_prompt_show": label, "code_prompt_hide": label}
+    prompts = dict.fromkeys(["code_prompt_show", "code_prompt_hide"], _label(cell))
     yield new_code_cell(cell.source, metadata={"tags": ["hide-input"], "mystnb": prompts})
     for output in cell.outputs:
         if "text/markdown" in output.get("data", {}):
