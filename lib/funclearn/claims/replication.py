@@ -87,7 +87,7 @@ def _further_analyses(run: RunTables) -> Recipes:
 
     def intercept_enough() -> str:
         factors = _under_both_priors(lambda prior: -run.row("random_effects", prior=prior).log_bf)
-        return f"Bayes factor against the maximal model: {factors}"
+        return f"Bayes factor in its favour: {factors}"
 
     def conclusions(name: str, analysis: str) -> pd.Series:
         """For each term, its sign if the default prior gives a Bayes factor above 3, or else 0."""
