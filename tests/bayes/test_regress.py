@@ -94,6 +94,13 @@ def test_a_factors_contrasts_share_its_bayes_factor(small):
     assert fit.replicate(3, seed=1).shape == (3, 120)
 
 
+def test_calls_in_a_formula_transform_their_columns(small):
+    by_hand = small.assign(y=np.log(small.abs_error.abs()), x=small.horizon_z**2)
+    called = summarise("log(abs(abs_error)) ~ I(horizon_z ** 2) + scale(passive)", small)
+    expected = exact_log_bf(summarise("y ~ x + passive", by_hand), "x")
+    assert exact_log_bf(called, called.terms[1]) == pytest.approx(expected)
+
+
 def test_incomplete_rows_leave_every_model_and_are_counted(small):
     holed = small.convert_dtypes().assign(notes=None).set_axis([0] * 120)
     for row, column in enumerate([0, 1, 4]):
@@ -119,6 +126,7 @@ def test_a_seed_repeats_the_fit_and_labels_stay_text(small):
         ("abs_error ~ passive + quadratic + active", Unsupported, "collinear: `active`.*`passive`"),
         ("abs_error ~ passive + (1 | row)", Unsupported, "too few rows"),
         ("horizon_z ~ passive + (1 | participant)", Unsupported, "no noise"),
+        ("I(passive * 0 + 3) ~ quadratic", Unsupported, "no noise"),
         ("abs_error ~ pasive", InputError, "lacks: pasive"),
         ("abs_error ~ passive +", InputError, "Cannot read"),
         ("passive + quadratic", InputError, "outcome ~ predictors"),
@@ -136,9 +144,18 @@ def test_a_bad_formula_names_its_cause(small, formula, error, cause):
         regress(formula, table.assign(text=table.row.astype(str)))
 
 
-def test_a_fit_that_does_not_converge_raises(small, monkeypatch):
-    monkeypatch.setattr(sampling, "MIN_ESS", 10**6)
-    with pytest.raises(NotConverged, match="effective draws"):
+@pytest.mark.parametrize(
+    "limit, value, cause",
+    [
+        ("MIN_ESS", 10**6, "effective"),
+        ("MAX_RHAT", 0.9, "mixed"),
+        ("MAX_DIVERGENT", -1, "diverged"),
+    ],
+)
+def test_a_fit_that_does_not_converge_raises(small, monkeypatch, limit, value, cause):
+    monkeypatch.setattr(sampling, "MAX_RHAT", 2)
+    monkeypatch.setattr(sampling, limit, value)
+    with pytest.raises(NotConverged, match=cause):
         regress(FORMULA, small, seed=1, draws=100)
 
 

@@ -35,7 +35,7 @@ class Evidence:
     def _repr_markdown_(self) -> str:
         return (
             f"Log marginal likelihood **{self.log_marginal_likelihood:.3f} ± "
-            f"{self.standard_error:.3f}** ({self.method} proposal; Pareto-k {self.pareto_k:.2f}, "
+            f"{self.standard_error:.2g}** ({self.method} proposal; Pareto-k {self.pareto_k:.2f}, "
             f"R-hat {self.rhat:.3f}, {self.ess:.0f} effective draws; {self.infinite_densities} "
             f"infinite and {self.nan_densities} NaN densities)"
         )
@@ -70,8 +70,8 @@ def bridge(
     centre = fitting.mean(axis=0)
     try:
         factor = np.linalg.cholesky(np.atleast_2d(np.cov(fitting.T)))
-    except np.linalg.LinAlgError as error:
-        raise NotConverged("The draws do not vary in every direction.") from error
+    except np.linalg.LinAlgError as singular:
+        raise NotConverged("The draws do not vary in every direction.") from singular
 
     standard = solve_triangular(factor, (scoring - centre).T, lower=True).T
     standard = np.vstack([standard, rng.standard_normal((chains * length, size))])

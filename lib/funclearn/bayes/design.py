@@ -12,7 +12,7 @@ INTERCEPT = "Intercept"
 # Beyond these the work grows as a high power, and no study could estimate the parameters.
 MAX_COEFFICIENTS = 100
 MAX_RANDOM_EFFECTS = 6
-FUNCTIONS = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt}
+FUNCTIONS = {"abs": np.abs, "log": np.log, "exp": np.exp, "sqrt": np.sqrt}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +32,10 @@ def build_design(formula: str, table: pd.DataFrame) -> Design:
     from formulae.terms import Model
 
     model = _parse(formula)
-    if missing := sorted(model.var_names - set(table.columns)):
+    variables = model.var_names - {""}  # the parser gives numbers in a call an empty name
+    if missing := sorted(variables - set(table.columns)):
         raise InputError(f"The formula names columns that the table lacks: {', '.join(missing)}.")
-    rows = table[sorted(model.var_names)].dropna().reset_index(drop=True)
+    rows = table[sorted(variables)].dropna().reset_index(drop=True)
     if not rows.columns.is_unique:
         raise InputError("Two of the formula's columns have the same name.")
     if len(rows) < 3:
@@ -46,6 +47,8 @@ def build_design(formula: str, table: pd.DataFrame) -> Design:
             rows[name] = column.cat.remove_unused_categories().cat.as_ordered()
         elif pd.api.types.is_numeric_dtype(column.infer_objects()):
             rows[name] = np.array(column.tolist()) * 1  # nullable and boolean types, as numbers
+        elif not pd.api.types.is_string_dtype(column):
+            raise InputError(f"`{name}` must hold only numbers or only text.")
 
     y, _ = _columns(Model(model.response.term), rows)
     if y.shape[1] != 1 or model.response.term.kind != "numeric":

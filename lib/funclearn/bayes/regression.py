@@ -171,7 +171,7 @@ def _describe(
     return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats}), summary
 
 
-def _mixture_summary(means: np.ndarray, sds: np.ndarray) -> tuple[float, float, float, float]:
+def _mixture_summary(means: np.ndarray, sds: np.ndarray) -> tuple[float, ...]:
     """Mean, SD and shortest 95% interval of an even mixture of normals.
 
     Each draw of the variances gives a coefficient's whole conditional distribution, which says far

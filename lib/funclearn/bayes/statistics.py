@@ -41,7 +41,7 @@ class Statistics:
         share = within[-1, -1] - np.sum((within[-1, :-1] @ axes[:, varies]) ** 2 / sizes[varies])
         if (df := self.counts[0, 0] - varies.sum()) < 1:
             raise Unsupported("There are too few rows to tell the noise from the model's effects.")
-        if share < 1e-13 or abs(self.root[-1, -1]) < 1e-9 * self.sds[-1]:
+        if share < 1e-13 or abs(self.root[-1, -1]) <= 1e-13 * np.linalg.norm(self.root[:, -1]):
             raise Unsupported("The model fits the outcome exactly, so there is no noise to weigh.")
         return float(abs(self.root[-1, -1]) * np.sqrt(share / df))
 

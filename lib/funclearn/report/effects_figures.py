@@ -31,7 +31,7 @@ def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
         effects = fit.effects[["mean", "hdi_low", "hdi_high"]] / sd
         for row, (term, mean, low, high) in enumerate(effects.itertuples()):
             draws = fit.posterior["posterior"]["coefficient"].sel(term=term).to_numpy().ravel() / sd
-            x = np.linspace(*np.quantile(draws, [0.0005, 0.9995]), 120)
+            x = np.linspace(draws.min(), draws.max(), 120)
             density = gaussian_kde(draws, 0.3)(x)
             top = -row + 0.7 * density / density.max()
             axes.fill_between(x, -row, top, color=_colour(term), alpha=0.6, lw=0)
@@ -57,7 +57,7 @@ def sensitivity_figure(curves: pd.DataFrame) -> Figure:
         axes.set(xscale="log", xlabel="Prior SD of the effect", ylabel="log BF")
         axes.set_yscale("asinh", linear_width=3)
         _log_bf_ticks(axes.yaxis)
-        axes.set_ylim(min(-11, rows.log_bf.min()), max(4, 1.5 * rows.log_bf.max()))
+        axes.set_ylim(min(-11, 1.2 * rows.log_bf.min()), max(4, 1.5 * rows.log_bf.max()))
     colours = {label(term): _colour(term) for term in curves["term"].unique()}
     keys = [Line2D([], [], color=colour, label=name) for name, colour in colours.items()]
     keys += [

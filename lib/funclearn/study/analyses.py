@@ -78,8 +78,8 @@ class Analysis:
 
     def interactions(self, priors: Mapping[str, Prior]) -> pd.DataFrame:
         """Exact Bayes factors for adding each interaction to all the terms of lower order."""
-        rows, base = [], list(self.terms)
-        for order in range(2, len(self.terms) + 1):
+        rows, base = [], list(self.terms if len(self.rows) else [])
+        for order in range(2, len(base) + 1):
             added = [":".join(parts) for parts in combinations(self.terms, order)]
             for term in added:
                 for label, prior in priors.items():
