@@ -13,19 +13,20 @@ import time
 import warnings
 from collections.abc import Callable
 
-import funclearn as fl
 import numpy as np
 import pandas as pd
-from funclearn import search
-from funclearn.parallel import progress
-from funclearn.search.logit import fit_choices
-from funclearn.search.task import Array
-from funclearn.study.design import FEATURES, OUTCOME_RANGE
 from scipy.optimize import differential_evolution
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from threadpoolctl import threadpool_limits
+
+import funclearn as fl
+from funclearn import search
+from funclearn.parallel import progress
+from funclearn.search.logit import fit_choices
+from funclearn.search.task import Array
+from funclearn.study.design import FEATURES, OUTCOME_RANGE
 
 GP, LINEAR = search.GaussianProcess(), search.LinearLearner()
 FIRST_FIT = """

@@ -164,3 +164,12 @@ def test_a_bridge_that_disagrees_with_the_quadrature_raises(small, monkeypatch):
     monkeypatch.setattr(regression, "exact_log_evidence", lambda *model: exact(*model) + 0.2)
     with pytest.raises(NotConverged, match="missed part of the posterior"):
         regress(FORMULA, small, seed=1)
+
+
+def test_cell_means_far_from_zero_are_not_shrunk_without_an_intercept():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"cond": ["a", "b"] * 50, "rt": rng.normal([2000, 2100] * 50, 50)})
+    fit = regress("rt ~ 0 + cond", table, seed=1, test=[])
+    assert fit.effects["mean"].to_numpy() == pytest.approx(
+        table.groupby("cond")["rt"].mean(), abs=1
+    )

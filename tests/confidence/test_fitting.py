@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import least_squares, lsq_linear
+
 from funclearn import NotConverged, judge_relation
 from funclearn.confidence import bisquare
 from funclearn.confidence.least_squares import fit_polynomial, fit_power, project
-from scipy.optimize import least_squares, lsq_linear
 
 X = np.arange(1.0, 13)
 EXACT = {

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from funclearn import InputError, Unsupported, judge_relation
-from funclearn.confidence import EASE, Formula, noise_pass_rates
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from funclearn import InputError, Unsupported, judge_relation
+from funclearn.confidence import EASE, Formula, noise_pass_rates
 
 X = np.arange(1.0, 11)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+
 from funclearn import InputError, judge_relation
 from funclearn.confidence import compare_variants, confidence_errors, predict_trials
 from funclearn.datasets import doozandeh as paper

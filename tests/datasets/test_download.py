@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
+
 from funclearn import InputError
 from funclearn.datasets.open_data import Source, download
 

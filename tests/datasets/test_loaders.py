@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+
 from funclearn import InputError, Unsupported
 from funclearn.datasets import curve_distances, dynamic_function, function_estimation
 from funclearn.datasets.function_estimation import GRID
-from scipy import stats
 
 SAMPLES = "email,name,seaName,sample_num,x,t\n" + "".join(
     f"a@example.org,{name},smooth_1,{k},{k / 7},0.5\n" for name in ["Zoe", "NA"] for k in range(8)

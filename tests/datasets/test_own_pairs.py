@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+
 from funclearn import InputError
 from funclearn.datasets.doozandeh import table2_pairs
 from funclearn.datasets.own_pairs import MAX_TRIALS, read_pairs, read_ratings

@@ -2,6 +2,7 @@
 
 import pooch
 import pytest
+
 from funclearn import compare_search_models
 from funclearn.datasets import dynamic_function, function_estimation, kwg
 from funclearn.datasets.open_data import SOURCES

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from funclearn.resources import NOTEBOOKS
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]

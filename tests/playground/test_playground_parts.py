@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from funclearn import search
 from funclearn.errors import InputError, Unsupported
 from funclearn.report import Page, playground_game

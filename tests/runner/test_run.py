@@ -89,6 +89,7 @@ def test_a_run_records_itself_and_leaves_its_input_alone(out, funclearn_run, tmp
     [
         (["-p", "sed", "2"], "Did you mean 'seed'"),
         (["-p", "seed", "two"], "takes a value like 1"),
+        (["-p", "seed", "[1]"], "a whole number"),
         (["02", "-p", "ending", "skip"], "No notebook of this run has"),
         (["01_frist"], "Did you mean '01_first'"),
         (["--data", "nowhere"], "no file or folder 'nowhere'"),

@@ -1,12 +1,13 @@
 import re
 
-import funclearn as fl
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import gammaln
+
+import funclearn as fl
 from funclearn import search
 from funclearn.resources import DOCS
-from scipy.special import gammaln
 
 LINE = pd.DataFrame({"x": range(6)})
 

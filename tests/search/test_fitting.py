@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from funclearn import search
-from funclearn.search.logit import fit_choices
 from scipy.optimize import differential_evolution
 from scipy.special import log_softmax
+
+from funclearn import search
+from funclearn.search.logit import fit_choices
 
 LOG_BOUNDS = [(-7, 5), (-5, 5)]
 

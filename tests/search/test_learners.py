@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from funclearn import InputError, search
-from funclearn.search.gaussian import misfit
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
+
+from funclearn import InputError, search
+from funclearn.search.gaussian import misfit
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 ANYWHERE = np.array([[1, 1, 1], [5, 1, 5], [2.5, 3, 3.7], [3, 3, 3]])

@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from funclearn import InputError, search
 from groupBMC.groupBMC import GroupBMC
 from scipy import stats
+
+from funclearn import InputError, search
 
 
 def draw(per_cell, horizon, tau=(0.005, 0.02)):

@@ -126,6 +126,41 @@ def test_a_test_of_varying_length_excludes_nobody(tables, save):
     assert fl.read_study(save(tables)).exclusions.empty
 
 
+@pytest.mark.parametrize(
+    ("table", "omitted"),
+    [
+        ("pairs", "function_type == 'quadratic'"),
+        ("pairs", "participant > 'sim03'"),
+        ("estimates", "learning_type == 'passive' and trial_type == 'recall'"),
+    ],
+)
+def test_a_test_that_a_group_was_not_given_excludes_nobody(tables, save, table, omitted):
+    rows = tables[table].merge(tables["participants"], how="left").eval(omitted)
+    tables[table] = tables[table][~rows]
+    assert fl.read_study(save(tables)).exclusions.empty
+
+
+def test_a_misnamed_pairs_table_or_mapping_is_not_ignored(tables, save):
+    with pytest.raises(fl.InputError, match="neither 'true' nor 'criterium'"):
+        fl.read_study(save(tables), columns={"true": "criterium"})
+    tables["pair comparisons"] = tables.pop("pairs")
+    with pytest.raises(fl.InputError, match="looks like the pairs table"):
+        fl.read_study(save(tables))
+
+
+def test_slips_in_labels_true_values_and_trial_numbers(tables, save, small_study):
+    estimates = tables["estimates"]
+    estimates["trial"] = estimates.groupby("participant").cumcount() + 1
+    estimates["criterion"] = small_study.estimate_errors()["criterion"]
+    estimates.loc[0, "criterion"] += 1
+    estimates.loc[2, "trial"] = 2
+    estimates.loc[4, "trial_type"] = "recall"
+    found = problems(save(tables))
+    assert [row for _, row, _ in found] == [2, 4, 6]
+    assert "the function's value" in found["estimates.csv", 2, "criterion"]
+    assert "expected extrapolation" in found["estimates.csv", 6, "trial_type"]
+
+
 def test_a_trial_column_allows_a_card_twice(tables, save):
     twice = pd.concat([tables["estimates"]] * 2)
     tables["estimates"] = twice.assign(trial=twice.groupby("participant").cumcount() + 1)

@@ -1,4 +1,5 @@
 import csv
+import re
 import zipfile
 
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from funclearn import InputError
-from funclearn.tables import BadInput, cells, read_table, write_csv
+from funclearn.tables import BadInput, cells, read_table, workbook, write_csv
 
 KINDS = {"name": str, "trial": int, "cue": float}
 ROWS = [["007", 1, 1.5], ["NA", 2, -20.0], ["Zoë", 3, 1234.0]]
@@ -47,7 +48,7 @@ SAVED_AS = {
     "typographic minus": CLEAN.replace("-", "−"),
     "whole numbers as floats": CLEAN.replace(",2,", ",2.0,"),
     "write.csv": '"","name","trial","cue"\n"1","007",1,1.5\n"2","NA",2,-20\n"3","Zoë",3,1234\n',
-    "write.table": "name\ttrial\tcue\n1\t007\t1\t1.5\n2\tNA\t2\t-20\n3\tZoë\t3\t1234\n",
+    "write.table": 'name\ttrial\tcue\n"1"\t007\t1\t1.5\n"2"\tNA\t2\t-20\n"3"\tZoë\t3\t1234\n',
     "other order": "cue,name,trial\n1.5,007,1\n-20,NA,2\n1234,Zoë,3\n",
 }
 
@@ -72,6 +73,33 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
     book.save(tmp_path / "pairs.xlsx")
     with pytest.raises(InputError, match="all have the columns"):
         read_table(tmp_path / "pairs.xlsx", KINDS)
+
+
+def rewritten(source, edit):
+    target = source.with_name("edited.xlsx")
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, edit(old.read(name)) if "sheet1" in name else old.read(name))
+    return target
+
+
+def test_a_formula_counts_once_it_has_been_computed(tmp_path):
+    book = Workbook()
+    for row in [list(KINDS), ["a", 1, 12.125], ["b", 2, "=1+1"], ["c", 3, "12,5"]]:
+        book.active.append(row)
+    book.save(path := tmp_path / "pairs.xlsx")
+    with pytest.raises(InputError, match=r"row 3, column cue: .* found '=1\+1'"):
+        read_table(path, KINDS, answers=["cue"])
+    computed = rewritten(path, lambda xml: re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", xml))
+    assert read_table(computed, KINDS)["cue"].tolist() == [12.125, 2, 12.5]
+    with pytest.raises(InputError, match="not a readable xlsx"):
+        read_table(rewritten(path, lambda xml: xml[:-150]), KINDS)
+
+
+def test_rows_without_an_answer_are_counted(read):
+    table = read(CLEAN.replace("1.5", "NA"), answers=["cue"])
+    assert table.to_numpy().tolist() == ROWS[1:]
+    assert table.attrs["blank"] == 1
 
 
 @pytest.mark.parametrize("columns", [{"Subject ID": "name"}, {"name": "Subject ID"}])
@@ -100,6 +128,8 @@ def test_a_mapped_column_displaces_one_that_has_our_name(read):
         (CLEAN.replace("cue", "size"), r"row 1, column cue: expected this column"),
         ("name,trial,cue,Cue\na,1,2,3\n", r"column cue: expected one column"),
         ("name,trial,cue\n", "no rows"),
+        ("name\ttrial\tcue\n1\t2\t3\t4\n2\t3\t4\t5\n", "row 2: .*name each column"),
+        ("name\ttrial\tcue\na\t1\t500\nb\t2\t1.000\n", "row 3, column cue: .*thousands"),
         ("", "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text file"),
     ],
@@ -118,6 +148,7 @@ def test_extra_columns_are_kept_without_loss(read):
     table = read("name,trial,cue,age,code,\na,1,2,31,007,\nb,2,3,NA,12,\n")
     assert table["age"].iloc[0] == 31
     assert table["code"].tolist() == ["007", "12"]
+    assert read("name;trial;cue;time\na;1;2;1,04\n")["time"].tolist() == [1.04]
 
 
 def test_oversized_input_is_refused_before_it_is_parsed(tmp_path, read):
@@ -128,7 +159,7 @@ def test_oversized_input_is_refused_before_it_is_parsed(tmp_path, read):
     with pytest.raises(InputError, match="limit of 1,000,000 rows"):
         read(CLEAN + "a,1,1\n" * cells.MAX_ROWS)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
-        book.writestr("sheet.xml", bytes(cells.MAX_UNPACKED_BYTES + 1))
+        book.writestr("sheet.xml", bytes(workbook.MAX_UNPACKED_BYTES + 1))
     with pytest.raises(InputError, match="unpacks to over"):
         read_table(tmp_path / "big.xlsx", KINDS)
 

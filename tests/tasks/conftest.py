@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from funclearn.tasks import write_experiment
 from funclearn.tasks.records import checksum
 

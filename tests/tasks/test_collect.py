@@ -1,6 +1,7 @@
-import funclearn as fl
 import pandas as pd
 import pytest
+
+import funclearn as fl
 from funclearn.errors import InputError
 from funclearn.tasks import collect
 

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+
 from funclearn.errors import InputError
 from funclearn.resources import EXPERIMENT
 from funclearn.tasks import write_experiment

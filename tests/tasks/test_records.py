@@ -1,11 +1,12 @@
 import json
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
 from funclearn.errors import InputError
 from funclearn.tasks import read_record
 from funclearn.tasks.tabulating import tabulate
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 
 def test_version_1_stays_readable(version_1):

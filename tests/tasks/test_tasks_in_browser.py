@@ -4,9 +4,10 @@ import json
 from collections import Counter
 from random import Random
 
-import funclearn as fl
 import pandas as pd
 import pytest
+
+import funclearn as fl
 from funclearn.cli import main
 from funclearn.confidence import compare_variants, confidence_errors
 from funclearn.datasets.doozandeh import table2_pairs

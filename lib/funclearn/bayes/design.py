@@ -74,6 +74,8 @@ def _parse(formula: str) -> Any:
     # The parser would merge (1 | g) + (0 + x | g), which in lme4 means no correlation.
     if formula.count("|") > 1:
         raise InputError("Give one grouping factor in one term, such as (1 + x | participant).")
+    if "^" in formula or "factor(" in formula:
+        raise InputError("Write C(x) for R's factor(x), and I(x**2) for I(x^2).")
     try:
         model = model_description(formula)
     except Exception as error:  # the parser's errors share no base class

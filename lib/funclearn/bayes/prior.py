@@ -21,7 +21,9 @@ class Prior:
         coefficient_sd   Normal(0, ·)       else Normal(0, 0.5·SD y / SD x)
         sd_scale         half-Cauchy(0, ·)  else half-Cauchy(0, SD y), over SD x for a slope's
 
-    `coefficient_sd` may map terms, or single contrasts of a factor, to their own SDs.
+    Without an intercept the coefficients carry the outcome's level, so their default SD is
+    2.5·RMS y / RMS x. `coefficient_sd` may map terms, or single contrasts of a factor, to their
+    own SDs.
     """
 
     intercept_sd: float | None = None
@@ -43,10 +45,14 @@ class Prior:
         known = {*statistics.terms, *statistics.columns} - {INTERCEPT}
         if unknown := sorted(set(given) - known):
             raise InputError(f"The prior names {unknown}, but the terms are {sorted(known)}.")
+        defaults = 0.5 * statistics.sds[-1] / np.where(statistics.sds > 0, statistics.sds, 1)
+        if INTERCEPT not in statistics.terms:
+            sizes = np.hypot(statistics.means, statistics.sds)
+            defaults = 2.5 * sizes[-1] / sizes
         return {
-            column: given.get(column) or given.get(term) or float(0.5 * statistics.sds[-1] / sd)
-            for column, term, sd in zip(
-                statistics.columns, statistics.terms, statistics.sds[:-1], strict=True
+            column: given.get(column) or given.get(term) or float(default)
+            for column, term, default in zip(
+                statistics.columns, statistics.terms, defaults[:-1], strict=True
             )
             if term != INTERCEPT
         }

@@ -22,8 +22,10 @@ def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5)
     df = sum(sizes) - len(sizes)
     if not all(n >= 1 and float(n).is_integer() for n in sizes) or df < 1:
         raise InputError(f"Sample sizes must be whole and leave a degree of freedom, not {sizes}.")
-    if not abs(t) < 1e100 or not 0 < scale < np.inf:
-        raise InputError(f"t must be finite and the scale positive, not {t} and {scale}.")
+    if np.ndim(t) or isinstance(t, str) or not abs(t) < 1e100:
+        raise InputError(f"t must be one finite number, below 1e100 in size, not {t!r}.")
+    if not 0 < scale < np.inf:
+        raise InputError(f"The scale must be positive and finite, not {scale}.")
     n = 1 / sum(1 / size for size in sizes)
     # In log g the integrand is smooth and dies at both ends, so an even sum is exact to rounding.
     step = 0.05

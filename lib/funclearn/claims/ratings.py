@@ -27,7 +27,9 @@ def replicate_predictions(
     published: Published, path: str | Path, columns: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """By claim key, the mean predictions in a file of trial, cue and prediction."""
-    table = read_table(path, {"trial": int, "cue": float, "prediction": float}, {}, columns)
+    table = read_table(
+        path, {"trial": int, "cue": float, "prediction": float}, {}, columns, ["prediction"]
+    )
     outside = table.prediction[~table.prediction.between(*SCALE)]
     if problems := expected(
         table.attrs["file"], outside, f"a number from {SCALE[0]} to {SCALE[1]}"

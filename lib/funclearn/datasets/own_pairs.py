@@ -15,7 +15,8 @@ MAX_TRIALS = 1_000
 
 def read_pairs(path: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Trial, cue and criterion, sorted. A file without a trial column is one trial."""
-    table = read_table(path, {"cue": float, "criterion": float}, {"trial": str}, columns)
+    kinds = {"cue": float, "criterion": float}
+    table = read_table(path, kinds, {"trial": str}, columns, answers=kinds)
     trials = table["trial"] if "trial" in table else pd.Series("1", index=table.index)
     if len(table) > MAX_PAIRS or trials.nunique() > MAX_TRIALS:
         raise InputError(
@@ -33,7 +34,13 @@ def read_ratings(
     path: str | Path, pairs: pd.DataFrame, columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
     """Trial and confidence (0 to 10) for trials of `pairs`, and participant if the file has it."""
-    table = read_table(path, {"trial": str, "confidence": float}, {"participant": str}, columns)
+    table = read_table(
+        path,
+        {"trial": str, "confidence": float},
+        {"participant": str},
+        columns,
+        answers=["confidence"],
+    )
     file, trial, confidence = table.attrs["file"], table["trial"], table["confidence"]
     known = {str(label): label for label in pairs["trial"].unique()}
     keys = ["trial", "participant"] if "participant" in table else ["trial"]

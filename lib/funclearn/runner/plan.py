@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -29,7 +29,7 @@ def parse_value(name: str, text: str) -> Any:
     """A value from the command line: a Python or JSON literal, or else text."""
     if not is_path(name):
         for parse in (ast.literal_eval, json.loads):
-            with suppress(ValueError, SyntaxError):
+            with suppress(ValueError, SyntaxError, TypeError):
                 return json.loads(json.dumps(parse(text), default=list))
     return text
 
@@ -103,18 +103,20 @@ def _check_parameter(name: str, value: Any, defaults: Mapping[str, Parameters]) 
         )
     if is_path(name) and not (str(value) and Path(value).exists()):
         raise InputError(f"{name}: there is no file or folder {str(value)!r}.")
-    for default in _values(name, defaults.values()):
-        kinds = {float: (float, int)}.get(type(default), (type(default),))
-        is_number = (
-            type(default) is int and type(value) is float and name not in ("seed", "workers")
-        )
-        if default is not None and value is not None and type(value) not in kinds and not is_number:
+    for default in (values[name] for values in defaults.values() if name in values):
+        if not _is_like(value, default):
             raise InputError(
                 f"The parameter {name!r} takes a value like {default!r}, not {value!r}."
             )
-    if name == "seed" and (value is None or value < 0):
+    if name == "seed" and not (type(value) is int and value >= 0):
         raise InputError(f"The seed is a whole number from 0, not {value!r}.")
+    if name == "workers" and not (type(value) is int and value != 0):
+        raise InputError(f"workers is a number of processes, or -1 for all cores, not {value!r}.")
 
 
-def _values(name: str, defaults: Iterable[Parameters]) -> list[Any]:
-    return [values[name] for values in defaults if name in values]
+def _is_like(value: Any, default: Any) -> bool:
+    """A first check only: a setting may be a number or its bounds."""
+    numeric = {int, float, list}
+    return (
+        default is None or type(value) is type(default) or {type(value), type(default)} <= numeric
+    )

@@ -41,6 +41,8 @@ class Task:
         if limits.shape != (2,) or limits[0] >= limits[1]:
             raise InputError(f"outcome_range must be (lowest, highest), not {outcome_range!r}")
         points.flags.writeable = False  # users' strategies are handed this array
+        if repeats not in (True, False):
+            raise InputError(f"repeats must be True or False, not {repeats!r}")
         object.__setattr__(self, "options", points.reshape(len(points), -1))
         object.__setattr__(self, "outcome_range", tuple(limits.tolist()))
         object.__setattr__(self, "repeats", bool(repeats))

@@ -25,7 +25,8 @@ points.
 predictions. Two pages test the models on other researchers' real
 [searchers](notebooks/07_real_searchers.ipynb) and [curves](notebooks/08_real_curves.ipynb).
 {problems}
-[Check every claim](notebooks/10_claims.ipynb){as_csv} · [Start with the task](notebooks/01_data.ipynb) ·
+[Check every claim](notebooks/10_claims.ipynb){as_csv} ·
+[Start with the task](notebooks/01_data.ipynb) ·
 <a href="experiment/index.html">Try the experiments</a> · [Bring your own data](docs/studies.md)
 
 ```{{toctree}}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from funclearn.study import design
@@ -86,6 +87,16 @@ def _learning(learning: pd.DataFrame) -> Problems:
 def _estimates(estimates: pd.DataFrame) -> Problems:
     yield from _one_of(estimates, "trial_type", design.TRIAL_TYPES)
     yield from _between(estimates, FEATURES, *design.FEATURE_RANGE)
+    cards = estimates[FEATURES]
+    inside = cards.isin(set(np.ravel(design.LEARNING_CARDS))).all(axis=1)
+    known = cards.isin(range(design.FEATURE_RANGE[0], design.FEATURE_RANGE[1] + 1)).all(axis=1)
+    for labels, rows, wanted in [
+        (["extrapolation"], inside, "recall or interpolation for a learning card"),
+        (["recall", "interpolation"], known & ~inside, "extrapolation for a card with a 1 or 5"),
+    ]:
+        yield from _wrong(
+            estimates, "trial_type", rows & estimates["trial_type"].isin(labels), wanted
+        )
     yield from _between(estimates, ["estimate"], *design.OUTCOME_RANGE)
 
 
@@ -128,11 +139,20 @@ def _against_functions(tables: Tables) -> Problems:
         if name in tables and len(tables[name])
         for column, card in criteria.items()
     ]
-    # A study's "linear" need not be Eq. 1: its own true values say whether it is.
+    # A study's "linear" need not be Eq. 1. It is if most of its true values agree; then the
+    # others are slips.
     own = set(people["function_type"]) - set(design.FUNCTIONS) - {""}
-    for table, column, card, types in columns:
-        if column in table:
-            own |= set(types[(table[column] - paper_values(table, card, types)).abs() > 1e-6])
+    given = [
+        (table, column, types, paper_values(table, card, types))
+        for table, column, card, types in columns
+        if column in table
+    ]
+    for table, column, types, paper in given:
+        differs = ((table[column] - paper).abs() > 1e-6)[table[column].notna()]
+        share = differs.groupby(types).mean()
+        own |= set(share.index[share > 0.5])
+    for table, column, types, paper in given:
+        yield from _contradictions(table, column, paper.mask(types.isin(own)))
 
     if any(column not in table for table, column, *_ in columns):
         absent = ", ".join(column for table, column, *_ in columns if column not in table)
@@ -148,7 +168,9 @@ def _against_functions(tables: Tables) -> Problems:
     if (learning := tables.get("learning")) is not None:
         types = function_types(learning, people)
         truth = paper_values(learning, FEATURES, types.mask(types.isin(own)))
-        wanted_values = truth.map("{:g}, the function's value for this card".format)
-        yield from _wrong(
-            learning, "outcome", (learning["outcome"] - truth).abs() > 1e-6, wanted_values
-        )
+        yield from _contradictions(learning, "outcome", truth)
+
+
+def _contradictions(table: pd.DataFrame, column: str, truth: pd.Series) -> Problems:
+    wanted = truth.map("{:g}, the function's value for this card".format)
+    return _wrong(table, column, (table[column] - truth).abs() > 1e-6, wanted)

@@ -8,6 +8,7 @@ from funclearn.study.study import Study
 from funclearn.study.truth import function_types, true_values
 
 STUDY_TABLES = ["participants", "learning", "estimates", "pairs"]
+CONDITIONS = [[], ["learning_type"], ["function_type"], ["learning_type", "function_type"]]
 
 
 def clean(checked: Tables) -> Study:
@@ -48,7 +49,7 @@ def _in_order(name: str, table: pd.DataFrame | None) -> pd.DataFrame:
     kinds = schema.required | schema.optional
     known = schema.known(table)
     table = table[known + sorted(set(table) - set(known))].astype({c: kinds[c] for c in known})
-    order = schema.key(table) + [column for column in table if column not in schema.identity]
+    order = schema.key(table) + [column for column in table if column not in schema.key(table)]
     table = table.sort_values(order, ignore_index=True)
     table.attrs = {}
     return table
@@ -73,11 +74,14 @@ def _unfinished(tables: Tables) -> pd.Series:
         return table["participant"].value_counts().reindex(people.index, fill_value=0)
 
     progress = {"cards": (rows_each(tables["learning"]), people["horizon"])}
+    answered = {name: rows_each(tables[name][_answered(name, tables[name])]) for name in ANSWERS}
+    silent = sum(answered.values()) == 0
     for name in ANSWERS:
-        table = tables[name]
-        # One skipped answer does not make a person unfinished, but nothing except blanks does.
-        done = rows_each(table).where(rows_each(table[_answered(name, table)]) > 0, 0)
-        progress[name] = done, done.groupby(people["horizon"]).transform(_usual_count)
+        rows = rows_each(tables[name])
+        # A few skipped answers do not make a person unfinished, but mostly blanks do.
+        done = rows.where(2 * answered[name] >= rows, answered[name])
+        longest = rows.groupby(people["horizon"]).transform("max").clip(lower=min(rows.max(), 1))
+        progress[name] = done, _trials_due(rows, people).mask(silent, longest)
 
     lacking: dict[str, list[str]] = {}
     for name, (done, due) in progress.items():
@@ -86,13 +90,20 @@ def _unfinished(tables: Tables) -> pd.Series:
     return pd.Series({person: ", ".join(parts) for person, parts in lacking.items()}, dtype=str)
 
 
-def _usual_count(counts: pd.Series) -> int:
-    """The test's length: what at least half of those who began it did. If it varies, one trial."""
-    begun = counts[counts > 0]
-    if begun.empty:
-        return 0
-    usual = begun.mode().max()
-    return int(usual) if (begun == usual).mean() >= 0.5 else 1
+def _trials_due(counts: pd.Series, people: pd.DataFrame) -> pd.Series:
+    """A test's length for each person. A design may shorten or omit it for some conditions."""
+    usual = [
+        counts.groupby([people[name] for name in ("horizon", *others)]).transform(_usual_count)
+        for others in CONDITIONS
+    ]
+    # Where the people of one horizon share no length, it varies by design.
+    return pd.concat(usual, axis=1).min(axis=1).where(usual[0].notna()).fillna(0).astype(int)
+
+
+def _usual_count(counts: pd.Series) -> float:
+    """The count that at least half of a group share, if there is one."""
+    usual = counts.mode().max()
+    return float(usual) if len(counts) > 1 and (counts == usual).mean() >= 0.5 else float("nan")
 
 
 def _count(tables: Tables, reasons: dict[str, pd.Series], unfinished: pd.Series) -> pd.DataFrame:

@@ -11,9 +11,9 @@ from funclearn.study.cleaning import clean
 from funclearn.study.schema import MAX_PARTICIPANTS, SCHEMAS, Schema, Tables
 from funclearn.study.study import Study
 from funclearn.tables import SUFFIXES, BadInput, Problem, scan_table
-from funclearn.tables.cells import workbook
+from funclearn.tables.header import plain_name
 from funclearn.tables.numbers import is_missing
-from funclearn.tables.reading import plain_name
+from funclearn.tables.workbook import open_workbook
 
 type Source = tuple[Path, str | None]  # a file, and the sheet if it is one of several
 
@@ -25,6 +25,7 @@ def read_study(path: str | Path, columns: Mapping[str, str] | None = None) -> St
     """
     tables: Tables = {}
     problems: list[Problem] = []
+    _check_mapping(columns)
     sources = find_tables(Path(path))
     for name, schema in SCHEMAS.items():
         if name not in sources:
@@ -56,22 +57,42 @@ def find_tables(path: Path) -> dict[str, Source]:
         raise InputError(f"There is no study at {path}")
     if path.is_file() and path.suffix.lower() != ".xlsx":
         raise InputError(f"{path} is one file; give the folder that holds the study's tables")
-    candidates: list[tuple[str, Source]] = []
+    named: list[tuple[str, Source]] = []
     for file in sorted(path.iterdir()) if path.is_dir() else [path]:
         # Excel and macOS leave hidden companions beside a file.
-        if file.suffix.lower() not in SUFFIXES or file.name.startswith(("~$", ".")):
+        if file.name.startswith(("~$", ".")) or file.is_dir():
             continue
-        if path.is_dir() and plain_name(file.stem) in SCHEMAS:
-            candidates.append((plain_name(file.stem), (file, None)))
-        elif file.suffix.lower() == ".xlsx":
-            with workbook(file) as book:
-                candidates += [(plain_name(name), (file, name)) for name in book.sheetnames]
+        if file.suffix.lower() == ".xlsx" and (
+            path == file or plain_name(file.stem) not in SCHEMAS
+        ):
+            with open_workbook(file) as book:
+                named += [(sheet, (file, sheet)) for sheet in book.sheets]
+        if path != file:
+            named.append((file.stem, (file, None)))
     sources: dict[str, Source] = {}
-    for name, source in candidates:
-        if name in SCHEMAS and sources.setdefault(name, source) != source:
-            both = f"{sources[name][0].name} and {source[0].name}"
+    for label, source in named:
+        name, file = plain_name(label), source[0]
+        readable = name in SCHEMAS and file.suffix.lower() in SUFFIXES
+        if readable and sources.setdefault(name, source) != source:
+            both = f"{sources[name][0].name} and {file.name}"
             raise InputError(f"{both} both hold the {name} table; keep one of them in {path}")
+    # The pairs are optional, so a slip in their name would otherwise lose them in silence.
+    for label, (file, sheet) in named:
+        if "pairs" not in sources and plain_name(label).startswith("pair"):
+            raise InputError(
+                f"{sheet or file.name!r} looks like the pairs table. Name it pairs, as CSV, TSV or "
+                "xlsx, or if it is something else give it another name."
+            )
     return sources
+
+
+def _check_mapping(columns: Mapping[str, str] | None) -> None:
+    # One mapping serves a whole run, so it may also be meant for the confidence task's files.
+    ours = {"cue", "confidence", "prediction"}
+    ours |= {name for schema in SCHEMAS.values() for name in schema.required | schema.optional}
+    for pair in columns.items() if isinstance(columns, Mapping) else []:
+        if not any(str(name) in ours for name in pair):
+            raise InputError(f"columns: neither {pair[0]!r} nor {pair[1]!r} is one of our columns.")
 
 
 def _check_count(people: pd.DataFrame) -> None:

@@ -26,7 +26,9 @@ class Schema:
         return [name for name in self.required | self.optional if name in table]
 
     def key(self, table: pd.DataFrame) -> list[str]:
-        return [name for name in self.identity if name in table]
+        """Where trials are numbered, the number names a trial. Otherwise its cards do."""
+        cards = FEATURES + LEFT + RIGHT if "trial" in table else []
+        return [name for name in self.identity if name in table and name not in cards]
 
 
 _CARD = dict.fromkeys(FEATURES, int)

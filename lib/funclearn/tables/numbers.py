@@ -8,7 +8,7 @@ from funclearn.tables.problems import Problem, expected
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 _NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 # 1,234 and 1.234 may each be one and a bit, or over a thousand.
-_GROUPED = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+GROUPED = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
@@ -22,10 +22,14 @@ def parse_numbers(
     # Studies repeat a few spellings many times, so parse each once.
     spellings = pd.Series(pd.unique(cells.to_numpy().ravel()), dtype=str)
     text = spellings.str.replace("\N{MINUS SIGN}", "-")
-    valid, grouped = text.str.fullmatch(_NUMBER), text.str.fullmatch(_GROUPED)
+    valid, grouped = text.str.fullmatch(_NUMBER), text.str.fullmatch(GROUPED)
 
     marks = {mark for mark in ".," if text[valid & ~grouped].str.contains(mark, regex=False).any()}
-    marks = marks or {"," if separator == ";" else "."}
+    # With no such evidence the separator decides, unless 500 stands beside 1.000.
+    whole = spellings[text.str.fullmatch("[+-]?[0-9]+")]
+    mixed = (cells.isin(set(whole)).any() & cells.isin(set(spellings[grouped])).any()).any()
+    if not marks and (separator == "," or not mixed):
+        marks = {"," if separator == ";" else "."}
     sure = text.str.contains(marks.pop(), regex=False) if len(marks) == 1 else False
     ambiguous = grouped & ~pd.Series(sure, index=text.index)
 

@@ -1,0 +1,71 @@
+"""From an xlsx workbook to rows of cells."""
+
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from openpyxl import load_workbook
+
+from funclearn.tables.cells import MAX_ROWS, Rows, check_size, refuse
+from funclearn.tables.numbers import GROUPED
+
+MAX_UNPACKED_BYTES = 250_000_000
+
+
+class Workbook:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        def load(data_only: bool) -> Any:
+            return stack.enter_context(closing(load_workbook(path, True, data_only=data_only)))
+
+        self._name, self._load = path.name, cache(load)
+        self.sheets: list[str] = [sheet.title for sheet in self._load(False).worksheets]
+
+    def rows(self, sheet: str) -> Rows:
+        # openpyxl gives either formulas or their results, and most sheets need only one pass.
+        results = enumerate(self._cells(sheet, results=True))
+        for number, row in enumerate(self._cells(sheet, results=False)):
+            if number > MAX_ROWS:
+                raise refuse(self._name, f"the table is over the limit of {MAX_ROWS:,} rows")
+            if any(cell.data_type == "f" for cell in row):
+                computed = next(cells for at, cells in results if at == number)
+                # A formula that no spreadsheet has computed stays as it is, and is no blank.
+                row = [
+                    cell if (result.value, result.data_type) == (None, "n") else result
+                    for cell, result in zip(row, computed, strict=True)
+                ]
+            yield [_as_text(cell.value) for cell in row]
+
+    def _cells(self, sheet: str, results: bool) -> Iterator[Any]:
+        cells = self._load(results)[sheet]
+        cells.reset_dimensions()  # some writers state too small a size
+        yield from cells.iter_rows()
+
+
+@contextmanager
+def open_workbook(path: Path) -> Iterator[Workbook]:
+    check_size(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                limit = MAX_UNPACKED_BYTES // 10**6
+                raise refuse(path.name, f"the workbook unpacks to over the limit of {limit} MB")
+        # Its warnings are about styles, which we do not read.
+        with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
+            yield Workbook(path, stack)
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+        raise refuse(path.name, f"this is not a readable xlsx workbook ({error})") from error
+
+
+def _as_text(value: object) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value).strip()
+    if value.is_integer():
+        return str(int(value))
+    # The cell is a number already, so its point cannot be a thousands separator.
+    return f"{value}0" if re.fullmatch(GROUPED, str(value)) else str(value)
