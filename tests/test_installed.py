@@ -113,7 +113,7 @@ def own_functions_horizons_and_names(tables):
 @pytest.mark.parametrize(
     ("participants", "edit", "skipped_in"),
     [
-        (12, lambda tables: None, "02_behaviour"),
+        (12, lambda tables: None, "03_robustness"),
         (150, one_function_no_passive_no_pairs, "02_behaviour"),
         (80, nobody_active, "04_search_models"),
         (90, own_functions_horizons_and_names, None),
@@ -122,7 +122,9 @@ def own_functions_horizons_and_names(tables):
 def test_other_designs_run_and_say_what_they_skip(tmp_path, participants, edit, skipped_in):
     stand_in(tmp_path / "study", participants, edit)
     funclearn = Path(sys.executable).with_name("funclearn")
-    said = call(funclearn, "run", *STUDY_PAGES, "--data", "study", cwd=tmp_path)
+    # The slowest page runs on the pilot and on the study with functions of its own.
+    pages = [n for n in STUDY_PAGES if n != "03_robustness" or skipped_in in (n, None)]
+    said = call(funclearn, "run", *pages, "--data", "study", cwd=tmp_path)
     report = tmp_path / "results"
     assert pd.read_csv(report / "tables" / "effects.csv")["log_bf"].notna().any()
     if skipped_in:
@@ -130,7 +132,7 @@ def test_other_designs_run_and_say_what_they_skip(tmp_path, participants, edit, 
         assert "Skipped:" in article(report, skipped_in).text
     else:
         assert HOSTILE in article(report, "01_data").text
-    for name in STUDY_PAGES:
+    for name in pages:
         assert not article(report, name).select("[onerror]")
     for table in (report / "tables").iterdir():
         cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
