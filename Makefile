@@ -34,7 +34,7 @@ test: $(ENV)
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" --nbval --nbval-current-env notebooks tests $(ARGS)
 
 test-slow: $(ENV)
-	PATH="$(CURDIR)/.uv/bin:$$PATH" $(BIN)/pytest -n 2 -m slow $(ARGS)
+	PATH="$(CURDIR)/.uv/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup -m slow $(ARGS)
 
 lint: $(ENV)
 	$(BIN)/ruff check
@@ -45,11 +45,11 @@ bench: $(ENV)
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/regression.py
 
-# The only target that rewrites the committed notebooks. It ignores DATA and ARGS.
+# The only target that rewrites the committed notebooks. It ignores DATA, OUT and ARGS.
 refresh: $(ENV)
-	$(BIN)/funclearn run --out "$$OUT" $(WITH_OPEN_DATA)
-	cp "$$OUT"/notebooks/*.ipynb notebooks/
-	cp "$$OUT"/figures/confidence_trials.png docs/
+	run=$$(mktemp -d) && trap 'rm -rf "$$run"' EXIT && \
+	  $(BIN)/funclearn run --out "$$run" $(WITH_OPEN_DATA) && \
+	  cp "$$run"/notebooks/*.ipynb notebooks/ && cp "$$run"/figures/confidence_trials.png docs/
 
 lock: $(UV)
 	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.12 \

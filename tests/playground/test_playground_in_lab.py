@@ -6,13 +6,15 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 from funclearn.resources import NOTEBOOKS
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.xdist_group("lab")]
 
 RECORD = Path(__file__).parents[1] / "tasks" / "scripted_records_v1" / "monsters.json"
 SETTINGS = {
@@ -53,9 +55,15 @@ def lab(browser, notebook_url):
     page = browser.new_page(viewport={"width": 1280, "height": 1000})
     page.set_default_timeout(120_000)
     page.goto(notebook_url)
-    page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.click(".lm-Menu [data-command='runmenu:run-all']")
+    # JupyterLab drops "Run All" while the kernel connects, and may look idle before that.
+    for _ in range(5):
+        page.wait_for_selector("#jp-main-statusbar >> text=| Idle")
+        page.wait_for_timeout(1000)
+        page.get_by_role("menuitem", name="Run", exact=True).click()
+        page.click(".lm-Menu [data-command='runmenu:run-all']")
+        with suppress(PlaywrightTimeout):
+            page.wait_for_selector(".jp-InputPrompt:has-text('*')", timeout=10_000)
+            break
     page.wait_for_selector(".widget-output >> text=Seven simulated players")
     yield page
     page.close()

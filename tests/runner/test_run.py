@@ -203,5 +203,5 @@ def test_a_second_run_is_refused_and_an_interrupt_loses_nothing(out, funclearn_r
         said = other.communicate(timeout=60)[1]
     assert other.returncode == 130
     assert "interrupted" in said
-    assert "Traceback" not in said
+    assert "Traceback" not in said, said
     assert contents(out) == before

@@ -38,6 +38,7 @@ def execute(name: str, parameters: Parameters, folder: Path) -> list[Notice]:
     os.environ["FUNCLEARN_BATCH"] = "1"  # widgets can hang papermill
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # an interrupt abandons a task
     absolute = {k: str(Path(v).resolve()) if is_path(k) else v for k, v in parameters.items()}
     with suppress(papermill.PapermillExecutionError):  # found again in the outputs below
         papermill.execute_notebook(
