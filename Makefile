@@ -25,7 +25,7 @@ lab: $(ENV)
 	@mkdir -p workspace
 	@for notebook in notebooks/*.ipynb; do \
 	  [ -e "workspace/$${notebook##*/}" ] || cp "$$notebook" workspace/; done
-	$(if $(OPEN_DATA),OPEN_DATA="$$(cd "$$OPEN_DATA" && pwd)") $(BIN)/jupyter lab workspace $(ARGS)
+	$(if $(OPEN_DATA),OPEN_DATA="$$(cd "$$OPEN_DATA" && pwd)") $(BIN)/jupyter lab $(ARGS) workspace
 
 open-data: $(ENV)
 	$(BIN)/funclearn open-data open-data
