@@ -75,6 +75,25 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
         read_table(tmp_path / "pairs.xlsx", KINDS)
 
 
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    book = Workbook()
+    rows = [["a", 1, 5], [None, 2], ["b", 3, 6], [], ["c", 4, None], ["c", 5, 7]]
+    for row in [["A title"], list(KINDS), *rows]:
+        book.active.append(row)
+    for merged in ["A1:C1", "A3:A4", "C3:C4", "A5:A6", "B5:B6", "C5:C6"]:
+        book.active.merge_cells(merged)
+    book.save(path := tmp_path / "pairs.xlsx")
+    table = read_table(path, KINDS, answers=["cue"])
+    assert table.to_numpy().tolist() == [["a", 1, 5], ["a", 2, 5], ["b", 3, 6], ["c", 5, 7]]
+    assert table.attrs["blank"] == 1
+
+
+def test_a_workbook_that_pandas_saved_with_its_index_is_read_whole(tmp_path):
+    table = pd.DataFrame({"name": list("aaabb"), "trial": [1, 2, 3, 1, 2], "cue": range(5)})
+    table.set_index(["name", "trial"]).to_excel(path := tmp_path / "pairs.xlsx")
+    assert read_table(path, KINDS).to_numpy().tolist() == table.to_numpy().tolist()
+
+
 def rewritten(source, edit):
     target = source.with_name("edited.xlsx")
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:

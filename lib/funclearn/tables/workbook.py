@@ -4,6 +4,7 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
@@ -11,11 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.utils import column_index_from_string
 
-from funclearn.tables.cells import MAX_ROWS, Rows, check_size, refuse
+from funclearn.tables.cells import MAX_COLUMNS, MAX_ROWS, Rows, check_size, refuse
 from funclearn.tables.numbers import GROUPED
 
 MAX_UNPACKED_BYTES = 250_000_000
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]+):[A-Z]+([0-9]+)"')
 
 
 class Workbook:
@@ -23,10 +26,34 @@ class Workbook:
         def load(data_only: bool) -> Any:
             return stack.enter_context(closing(load_workbook(path, True, data_only=data_only)))
 
-        self._name, self._load = path.name, cache(load)
+        self._name, self._load, self._merges = path.name, cache(load), cache(self._find_merges)
         self.sheets: list[str] = [sheet.title for sheet in self._load(False).worksheets]
 
     def rows(self, sheet: str) -> Rows:
+        """A cell that is merged down a column counts in each of its rows."""
+        merged: dict[int, tuple[str, int]] = {}  # column: its text and last row
+        for number, row in enumerate(self._stored_rows(sheet), start=1):
+            merged = {column: cell for column, cell in merged.items() if cell[1] >= number}
+            # Rows that are merged in every column are one tall row, not two observations.
+            if any(row):
+                for column, (text, _) in merged.items():
+                    row += [""] * (column + 1 - len(row))
+                    row[column] = text
+            for column, last in self._merges(sheet).get(number, []):
+                if column < min(len(row), MAX_COLUMNS):
+                    merged[column] = row[column], last
+            yield row
+
+    def _find_merges(self, sheet: str) -> dict[int, list[tuple[int, int]]]:
+        # openpyxl lists merged cells only if it holds the whole workbook in memory.
+        with self._load(False)[sheet]._get_source() as xml:
+            ranges = _MERGE.findall(xml.read())
+        starts = defaultdict(list)
+        for letters, first, last in ranges:
+            starts[int(first)].append((column_index_from_string(letters.decode()) - 1, int(last)))
+        return starts
+
+    def _stored_rows(self, sheet: str) -> Rows:
         # openpyxl gives either formulas or their results, and most sheets need only one pass.
         results = enumerate(self._cells(sheet, results=True))
         for number, row in enumerate(self._cells(sheet, results=False)):
