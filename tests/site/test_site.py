@@ -5,6 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
+from nbformat import v4
 
 from funclearn.claims import check_claims
 from funclearn.resources import DOCS, NOTEBOOKS
@@ -67,6 +68,17 @@ def test_the_front_page_of_a_real_study_does_not_call_it_simulated(tmp_path):
     record = {"simulated": False, "notebooks": {}, "parameters": {"data": "<b>pilot"}}
     assert "simulated" not in front_page(tmp_path, record)
     assert "` <b>pilot `" in front_page(tmp_path, record)
+
+
+def test_the_front_page_quotes_this_run_on_public_data_or_says_that_it_does_not(tmp_path):
+    assert front_page(tmp_path, SIMULATED).count("(not rerun)") == 2
+    (tmp_path / "notebooks").mkdir()
+    answer = v4.new_output("display_data", metadata={"headline": "lines win."})
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(outputs=[answer])])
+    (tmp_path / "notebooks" / "08_real_curves.ipynb").write_text(v4.writes(notebook))
+    page = front_page(tmp_path, SIMULATED)
+    assert page.count("(not rerun)") == 1
+    assert "08_real_curves.ipynb)**: lines win." in page
 
 
 FAULTS = """() => {

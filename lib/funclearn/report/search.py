@@ -36,7 +36,7 @@ def signed(r2: float) -> str:
 def comparison_figure(comparison: Comparison) -> Figure:
     """The paper's Figure 3 with every person shown, beside the best-fit counts."""
     summary, people = comparison.summary(), comparison.wide("r2")
-    rows, colours = np.arange(len(summary)), _colours(summary.index)
+    rows, colours = np.arange(len(summary)), model_colours(summary.index)
     figure, (fit, count) = plt.subplots(
         1, 2, figsize=(WIDTH, 1 + 0.36 * len(rows)), sharey=True, width_ratios=[2.2, 1]
     )
@@ -57,7 +57,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
     return figure
 
 
-def _colours(models: Iterable[str]) -> list[str]:
+def model_colours(models: Iterable[str]) -> list[str]:
     return [MODEL_COLOURS.get(model, GREY) for model in models]
 
 

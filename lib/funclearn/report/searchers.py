@@ -7,7 +7,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from funclearn.bayes import paired_test
-from funclearn.report.style import COLOURS, GREY, WIDTH
+from funclearn.report.search import model_colours
+from funclearn.report.style import WIDTH
 from funclearn.search import MODELS, Comparison
 
 SYMBOLS = {
@@ -62,6 +63,11 @@ def verdict(comparison: Comparison) -> str:
     return f"{among}. {against}. That rule describes {best:.0f} of {len(r2)} people best."
 
 
+def winner(comparison: Comparison) -> str:
+    name = str(comparison.wide("r2").mean().idxmax())
+    return name if name in MODELS else f"a {name} rule that learns nothing"
+
+
 def _contrast(r2: pd.DataFrame, first: str, second: str) -> str:
     test = paired_test(r2[first], r2[second])
     p = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
@@ -91,9 +97,7 @@ def scores_figure(fits: dict[str, pd.DataFrame], label: str) -> Figure:
     )
     for ax, (title, table) in zip(axes.flat, fits.items(), strict=True):
         r2 = table.groupby("model", sort=False)["r2"].agg(["mean", "sem"])
-        family = {"GP": COLOURS[0], "linear": COLOURS[1]}
-        colours = [family.get(name.split("-")[0], GREY) for name in r2.index]
-        ax.barh(r2.index, r2["mean"], xerr=1.96 * r2["sem"], color=colours)
+        ax.barh(r2.index, r2["mean"], xerr=1.96 * r2["sem"], color=model_colours(r2.index))
         ax.axvline(0, color="black", lw=0.8)
         ax.set(title=title, ylim=(len(r2) - 0.4, -0.6))
     figure.supxlabel(label, size=10)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import pandas as pd
 
 from funclearn.report import literal
@@ -10,6 +11,7 @@ from funclearn.report.claims import headline
 from funclearn.resources import DOCS, NOTEBOOKS
 
 FIRST = "10_claims"
+PUBLIC = {"07_real_searchers": "Real searchers", "08_real_curves": "Real curves"}
 
 PAGE = """\
 # How do people learn functions?
@@ -22,8 +24,7 @@ points.
 {found}
 
 **Whose data is this?** {data} The confidence model runs on Doozandeh's real stimuli and mean human
-predictions. Two pages test the models on other researchers' real
-[searchers](notebooks/07_real_searchers.ipynb) and [curves](notebooks/08_real_curves.ipynb).
+predictions. The real searchers and curves are other researchers' [public data](docs/open-data.md).
 {problems}
 [Check every claim](notebooks/10_claims.ipynb){as_csv} ·
 [Start with the task](notebooks/01_data.ipynb) ·
@@ -62,18 +63,29 @@ MANUAL = [
 def front_page(results: Path, record: dict[str, Any]) -> str:
     claims = results / "tables" / "claims.csv"
     found = headline(pd.read_csv(claims, dtype=str, na_filter=False)) if claims.exists() else ""
+    findings = [*found.split("\n\n"), *(_public_finding(results, name) for name in PUBLIC)]
     notebooks = sorted(
         (path.stem for path in NOTEBOOKS.glob("*.ipynb")), key=lambda n: (n != FIRST, n)
     )
     manual = dict.fromkeys([*MANUAL, *sorted(path.stem for path in DOCS.glob("*.md"))])
     return PAGE.format(
-        found="\n".join(f"- {paragraph}" for paragraph in found.split("\n\n") if paragraph),
+        found="\n".join(f"- {finding}" for finding in findings if finding),
         as_csv=' (<a href="claims.csv">CSV</a>)' if found else "",
         data=_whose_data(record),
         problems=_problems(record),
         notebooks="\n".join(f"{_label(name)} <notebooks/{name}>" for name in notebooks),
         manual="\n".join(f"docs/{name}" for name in manual),
     )
+
+
+def _public_finding(results: Path, name: str) -> str:
+    """The headline that the notebook computed, in this run or else in its committed one."""
+    executed = results / "notebooks" / f"{name}.ipynb"
+    notebook = nbformat.read(executed if executed.exists() else NOTEBOOKS / executed.name, 4)
+    shown = [out.get("metadata", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    [finding] = [metadata["headline"] for metadata in shown if "headline" in metadata]
+    stale = "" if executed.exists() else " (not rerun)"
+    return f"**[{PUBLIC[name]}](notebooks/{executed.name})**{stale}: {finding}"
 
 
 def _label(notebook: str) -> str:
