@@ -66,7 +66,7 @@ def test_an_impossible_analysis_is_skipped_with_its_reason(errors, subset, reaso
 
 
 def test_a_failed_fit_reaches_no_table_as_a_number(errors, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise fl.NotConverged("The chains have not mixed.")
 
     monkeypatch.setattr(analyses, "regress", fail)

@@ -111,6 +111,12 @@ def test_incomplete_rows_leave_every_model_and_are_counted(small):
     assert fit.effects.log_bf["passive"] == pytest.approx(complete, abs=0.02)
 
 
+def test_workers_do_not_change_the_fit(small):
+    alone, shared = (regress(FORMULA, small, seed=3, workers=n) for n in (1, 2))
+    pd.testing.assert_frame_equal(alone.effects, shared.effects)
+    assert alone.reduced.keys() == shared.reduced.keys()
+
+
 def test_a_seed_repeats_the_fit_and_labels_stay_text(small):
     table = small.assign(kind=["<b>", "<i>"] * 60)
     first, second = (regress("abs_error ~ kind", table, seed=3) for _ in range(2))

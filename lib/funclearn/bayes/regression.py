@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from scipy.special import ndtr, ndtri
 
 from funclearn.bayes.bridge import Evidence
@@ -16,7 +17,9 @@ from funclearn.bayes.marginal import integrate_out
 from funclearn.bayes.prior import Prior, require_term
 from funclearn.bayes.statistics import Statistics, summarise_design
 from funclearn.errors import InputError, NotConverged
-from funclearn.parallel import progress
+from funclearn.parallel import sweep
+
+MAX_WORKERS = 4  # each spends seconds and 400 MB on loading PyMC
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +68,13 @@ def regress(
     seed: int | None = None,
     test: Sequence[str] | None = None,
     draws: int | None = None,
+    workers: int = 1,
 ) -> Regression:
     """Fit y = Xβ + Zb + ε with b ~ Normal(0, Σ) for each group and ε ~ Normal(0, σ²).
 
     Each term in `test` (by default all) gets a Bayes factor against the model without its columns
     of X. `draws` is where each of four chains starts; a hard posterior gets up to six times more.
+    `workers` processes share the models (-1 is every core), without changing the result.
     Raises `NotConverged` if any of the models cannot be trusted.
     """
     prior = prior or Prior()
@@ -86,8 +91,14 @@ def regress(
         raise InputError(f"`draws` must be a whole number of at least 100, not {draws!r}.")
 
     rng = np.random.default_rng(seed)
-    models = progress([None, *test], "Fitting models")
-    fits = {without: _fit(statistics, prior, without, draws, rng) for without in models}
+    models = [None, *test]
+    results = sweep(
+        lambda job: _fit(statistics, prior, draws, *job),
+        zip(models, rng.spawn(len(models)), strict=True),
+        "Fitting models",
+        min(effective_n_jobs(workers), MAX_WORKERS),
+    )
+    fits = dict(zip(models, results, strict=True))
     variances, sample_stats, evidence = fits[None]
     reduced = {term: fits[term][2] for term in test}
     posterior, parameters = _describe(statistics, prior, variances, sample_stats, rng)
@@ -115,7 +126,7 @@ def regress(
 
 
 def _fit(
-    statistics: Statistics, prior: Prior, without: str | None, draws: int, rng: np.random.Generator
+    statistics: Statistics, prior: Prior, draws: int, without: str | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, Any, Evidence]:
     marginal = integrate_out(statistics, prior, without)
     from funclearn.bayes.sampling import sample_variances  # bad input need not wait for PyMC

@@ -110,6 +110,7 @@ def analyse(
     seed: int,
     terms: Sequence[str] = CONDITIONS,
     random: str | None = "intercept",
+    workers: int = 1,
 ) -> Analysis:
     """Regress `outcome` on the `terms` that vary, with no, `intercept` or `maximal` random effects.
 
@@ -132,7 +133,7 @@ def analyse(
                 raise Unsupported(" ".join(omitted.values()))
             # Similar posteriors under one seed would share their Monte Carlo errors.
             own_seed = crc32(f"{seed} {name} {label}".encode())
-            analysis.fits[label] = regress(analysis.formula, rows, prior, own_seed)
+            analysis.fits[label] = regress(analysis.formula, rows, prior, own_seed, workers=workers)
         except (Unsupported, NotConverged) as problem:
             analysis.problems[label] = problem
     return analysis
