@@ -115,6 +115,13 @@ def test_a_formula_counts_once_it_has_been_computed(tmp_path):
         read_table(rewritten(path, lambda xml: xml[:-150]), KINDS)
 
 
+def test_a_summary_row_is_not_taken_for_data(read):
+    with pytest.raises(BadInput, match="'Total' looks like a summary") as error:
+        read(",name,trial,cue\n,a,1,2\n,b,3,4\nTotal,both,4,6\nMean:,both,2,3\n")
+    assert [problem.row for problem in error.value.problems] == [4, 5]
+    assert len(read("name,trial,cue\nTotal,1,2\nmean,1,4\nmean,2,5\n")) == 3
+
+
 def test_rows_without_an_answer_are_counted(read):
     table = read(CLEAN.replace("1.5", "NA"), answers=["cue"])
     assert table.to_numpy().tolist() == ROWS[1:]

@@ -1,7 +1,9 @@
 """From a CSV, TSV or xlsx file, as people really save it, to a table with known columns."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +17,7 @@ from funclearn.tables.workbook import Workbook, open_workbook
 from funclearn.tables.writing import unprotect
 
 SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx"]
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd):?")
 
 
 def read_table(
@@ -124,6 +127,10 @@ def _text_table(
     width = max(i for i, name in enumerate(names, start=1) if name)
 
     problems = []
+    for number, label in _summary_rows(body):
+        message = f"{label!r} looks like a summary row; delete it, or move it up if it is data"
+        problems.append(Problem(file, number, "", message))
+        del body[number]
     for number, row in list(body.items()):
         if separator and (any(row[width:]) if separator == "," else any(row[len(names) :])):
             hint = " (an unquoted decimal comma?)" if separator == "," else "; name each column"
@@ -134,6 +141,14 @@ def _text_table(
     table = pd.DataFrame(list(body.values()), index=list(body), columns=names[:width], dtype=str)
     # Unnamed columns are row numbers, from R or pandas.
     return table.loc[:, [not re.fullmatch(r"|Unnamed: \d+", name) for name in table]], problems
+
+
+def _summary_rows(body: dict[int, list[str]]) -> list[tuple[int, str]]:
+    """The closing rows that start with a word such as "Total", which no other row starts with."""
+    labels = {number: next(filter(None, row)) for number, row in body.items()}
+    counts = Counter(labels.values())
+    closing = reversed(labels.items())
+    return list(takewhile(lambda row: _SUMMARY.fullmatch(row[1]) and counts[row[1]] == 1, closing))
 
 
 def _text(column: pd.Series) -> pd.Series:
