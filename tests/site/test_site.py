@@ -80,6 +80,9 @@ def test_the_front_page_quotes_this_run_on_public_data_or_says_that_it_does_not(
     assert page.count("(not rerun)") == 1
     assert "08_real_curves.ipynb)**: lines win." in page
 
+    (tmp_path / "notebooks" / "07_real_searchers.ipynb").write_text(v4.writes(v4.new_notebook()))
+    assert "07_real_searchers.ipynb)**: no result" in front_page(tmp_path, SIMULATED)
+
 
 FAULTS = """() => {
   const article = document.querySelector("article"), faults = [];

@@ -83,7 +83,8 @@ def _public_finding(results: Path, name: str) -> str:
     executed = results / "notebooks" / f"{name}.ipynb"
     notebook = nbformat.read(executed if executed.exists() else NOTEBOOKS / executed.name, 4)
     shown = [out.get("metadata", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
-    [finding] = [metadata["headline"] for metadata in shown if "headline" in metadata]
+    headlines = (metadata["headline"] for metadata in shown if "headline" in metadata)
+    finding = next(headlines, "no result; the page says why.")  # it ended early
     stale = "" if executed.exists() else " (not rerun)"
     return f"**[{PUBLIC[name]}](notebooks/{executed.name})**{stale}: {finding}"
 
