@@ -1,3 +1,5 @@
+import io
+
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import funclearn as fl
-from funclearn.report import Page, literal
+from funclearn.report import Page, literal, plain
 from funclearn.report import page as page_module
 
 TEXT = "=<b>$\\frac$</b>"
@@ -38,7 +40,7 @@ def test_users_text_stays_text_in_tables(tmp_path, shown):
 def test_only_simulated_output_says_so(tmp_path, shown, simulated):
     page = Page(tmp_path, simulated=simulated)
     figure, axes = plt.subplots()
-    axes.set(title=TEXT, yscale="log")
+    axes.set(title=plain(TEXT), yscale="log")
     page.figure(figure, "plot", alt="A plot.")
     page.table(pd.DataFrame({"a": [1]}), "table")
     assert {path.suffix for path in (tmp_path / "figures").iterdir()} == {".png", ".pdf"}
@@ -55,3 +57,27 @@ def test_an_attempt_reports_what_gave_no_result_but_not_bad_input(shown):
     assert said == ["Skipped: Pairs. No pairs.", "Failed: Pairs. R-hat is 2."]
     with pytest.raises(fl.InputError), Page().attempt("Pairs"):
         raise fl.InputError("Bad.")
+
+
+@pytest.mark.filterwarnings("ignore::bs4.XMLParsedAsHTMLWarning")
+def test_the_style_leaves_ordinary_plotting_alone():
+    Page()
+    figure, axes = plt.subplots()
+    figure.colorbar(axes.scatter([1, 2], [0.01, 10], c=[1, 2]))
+    axes.set(yscale="log", xlabel=r"$\beta$", title=plain("$5 or $10"))
+    figure.tight_layout()
+    with plt.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(svg := io.StringIO(), format="svg")
+    plt.close(figure)
+    drawn = [text.text.strip() for text in BeautifulSoup(svg.getvalue(), "html.parser")("text")]
+    assert {"β", "$5 or $10"} <= set(drawn)
+    assert not any("mathdefault" in text for text in drawn)
+
+
+def test_a_named_index_is_a_column(tmp_path, shown):
+    table = pd.DataFrame({"group": ["a", "b"], "y": [1, 2]}, index=[7, 9])
+    page = Page(tmp_path)
+    page.table(table, "plain")
+    page.table(table.set_index("group"), "indexed")
+    assert shown[0] == shown[1]
+    assert pd.read_csv(tmp_path / "tables" / "indexed.csv").equals(table.reset_index(drop=True))

@@ -20,9 +20,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def check(args: argparse.Namespace) -> None:
+    from funclearn.files import BadInput
     from funclearn.runner.plan import parse_value
     from funclearn.study import read_study
-    from funclearn.tables import BadInput
 
     parameters = {name: parse_value(name, text) for name, text in args.parameter}
     for name in parameters.keys() - {"columns"}:

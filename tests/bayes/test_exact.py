@@ -15,8 +15,8 @@ from funclearn.bayes import (
     summarise,
     summarise_people,
 )
-from funclearn.bayes.design import build_design
 from funclearn.bayes.marginal import integrate_out
+from funclearn.bayes.matrices import build_design
 
 PAPER = Prior(100, 100, 100)
 FORMULA = "abs_error ~ passive + quadratic + horizon_z + (1 | participant)"

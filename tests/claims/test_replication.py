@@ -11,7 +11,7 @@ from funclearn.claims import (
     replicate_ratings,
     replicate_study,
 )
-from funclearn.report.claims import headline, replication_tables
+from funclearn.report.claims_figures import headline, replication_tables
 
 
 @pytest.fixture(scope="module")

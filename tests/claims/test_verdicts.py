@@ -6,7 +6,7 @@ import pytest
 from funclearn.claims import VERDICTS, check_claims
 from funclearn.claims.verdicts import CONSISTENT, compare
 from funclearn.datasets.published import NUMBER
-from funclearn.report.claims import headline
+from funclearn.report.claims_figures import headline
 
 AGREEING = ["reproduced", "reconstructed", "consistent"]
 

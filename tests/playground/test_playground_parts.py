@@ -7,8 +7,8 @@ import pytest
 from funclearn import search
 from funclearn.errors import InputError, Unsupported
 from funclearn.report import Page, playground_game
-from funclearn.report.playground import agent_state, bayes_factor_text
 from funclearn.report.playground_controls import Menu, Slider, explore, explore_file, numbers
+from funclearn.report.playground_figures import agent_state, bayes_factor_text
 from funclearn.report.playground_game import CARDS, active_link, saved_game
 from funclearn.resources import EXPERIMENT
 from funclearn.study import design

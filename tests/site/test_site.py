@@ -9,8 +9,8 @@ from nbformat import v4
 
 from funclearn.claims import check_claims
 from funclearn.resources import DOCS, NOTEBOOKS
-from funclearn.site import build_site
-from funclearn.site.front import front_page
+from funclearn.runner.front_page import front_page
+from funclearn.runner.site import build_site
 
 SIMULATED = {"simulated": True, "notebooks": {}}
 PAGES = [

@@ -4,7 +4,7 @@ import pytest
 
 import funclearn as fl
 from funclearn.cli import main
-from funclearn.tables import BadInput
+from funclearn.files import BadInput
 
 
 def problems(folder):

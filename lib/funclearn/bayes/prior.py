@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from funclearn.bayes.design import INTERCEPT
+from funclearn.bayes.matrices import INTERCEPT
 from funclearn.bayes.statistics import Statistics
 from funclearn.errors import InputError
 

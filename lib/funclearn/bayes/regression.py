@@ -11,9 +11,9 @@ from joblib import effective_n_jobs
 from scipy.special import ndtr, ndtri
 
 from funclearn.bayes.bridge import Evidence
-from funclearn.bayes.design import INTERCEPT, Design, build_design
 from funclearn.bayes.exact import exact_log_evidence
 from funclearn.bayes.marginal import integrate_out
+from funclearn.bayes.matrices import INTERCEPT, Design, build_design
 from funclearn.bayes.prior import Prior, require_term
 from funclearn.bayes.statistics import Statistics, summarise_design
 from funclearn.errors import InputError, NotConverged

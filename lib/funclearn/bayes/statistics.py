@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from funclearn.bayes.design import INTERCEPT, Design, build_design
+from funclearn.bayes.matrices import INTERCEPT, Design, build_design
 from funclearn.errors import InputError, Unsupported
 
 

@@ -12,8 +12,8 @@ from funclearn.claims.verdicts import describe
 from funclearn.confidence import VARIANTS, compare_variants
 from funclearn.datasets.doozandeh import SCALE, table2_pairs
 from funclearn.datasets.published import Published
-from funclearn.tables import BadInput, read_table
-from funclearn.tables.problems import expected
+from funclearn.files import BadInput, read_table
+from funclearn.files.problems import expected
 
 
 def replicate_ratings(

@@ -1,12 +1,17 @@
 """Bayes factor design analysis for a replication of the monster task."""
 
-from funclearn.planning.effect import (
+from funclearn.planning.effect_power import (
     Scenario,
     evidence_rates,
     published_scenario,
     simulate_evidence,
 )
-from funclearn.planning.models import comparison_rates, paired_power, people_needed, simulate_pool
+from funclearn.planning.model_power import (
+    comparison_rates,
+    paired_power,
+    people_needed,
+    simulate_pool,
+)
 from funclearn.planning.rates import smallest_sufficient
 
 __all__ = [

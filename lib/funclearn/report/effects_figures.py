@@ -71,7 +71,7 @@ def sensitivity_figure(curves: pd.DataFrame) -> Figure:
 
 def agreement_figure(table: pd.DataFrame) -> Figure:
     """Each bridge-sampled log Bayes factor minus the exact one, with two standard errors."""
-    figure, axes = plt.subplots(figsize=(WIDTH, 2.8))
+    figure, axes = plt.subplots(layout="constrained", figsize=(WIDTH, 2.8))
     for colour, (prior, rows) in zip(COLOURS, table.groupby("prior"), strict=False):
         gap, error = rows.log_bf - rows.exact, 2 * rows.log_bf_error
         name = sentence_case(PRIORS[prior])
@@ -103,7 +103,9 @@ def predictive_figure(analyses: Sequence[Analysis], replicates: Mapping[str, np.
 
 
 def calibration_figure(checks: Mapping[str, Calibration]) -> Figure:
-    figure, panels = plt.subplots(1, len(checks), figsize=(WIDTH, 2.5), sharey=True)
+    figure, panels = plt.subplots(
+        1, len(checks), layout="constrained", figsize=(WIDTH, 2.5), sharey=True
+    )
     for axes, (name, check) in zip(panels, checks.items(), strict=True):
         bins = check.bins
         axes.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
@@ -121,7 +123,7 @@ def _panels(names: Sequence[str], height: float, columns: int = 2) -> tuple[Figu
         raise Unsupported("No regression could be fitted, so there is nothing to draw.")
     columns = 2 if len(names) in (2, 4) else min(columns, len(names))
     rows = -(-len(names) // columns)
-    figure = plt.figure(figsize=(WIDTH, height * rows))
+    figure = plt.figure(layout="constrained", figsize=(WIDTH, height * rows))
     panels = [figure.add_subplot(rows, columns, i + 1) for i in range(len(names))]
     for axes, letter, name in zip(panels, "abcdefghi", names, strict=False):
         axes.set_title(f"({letter}) {sentence_case(name)}", loc="left")

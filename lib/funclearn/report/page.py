@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -14,10 +15,10 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from funclearn.errors import NotConverged, Unsupported
+from funclearn.files import write_csv
 from funclearn.notices import Notice
-from funclearn.report.style import COLOURS, typeset_log_ticks, use_style
-from funclearn.report.tables import table_html
-from funclearn.tables import write_csv
+from funclearn.report.formatting import table_html
+from funclearn.report.style import COLOURS, use_style
 
 SIMULATED = "Simulated data"
 DPI = 150
@@ -43,15 +44,18 @@ class Page:
     def say(self, markdown: str) -> None:
         display({"text/markdown": markdown}, raw=True)
 
-    def figure(
-        self, figure: Figure, name: str | None, alt: str, simulated: bool | None = None
-    ) -> None:
+    def finding(self, markdown: str) -> None:
+        """Say a conclusion that the site's front page repeats."""
+        display({"text/markdown": markdown}, metadata={"finding": True}, raw=True)
+
+    def figure(self, plot: Any, name: str | None, alt: str, simulated: bool | None = None) -> None:
+        """Show a figure, or the figure of some axes or of a seaborn grid."""
+        figure: Figure = plot.figure
         if self._is_simulated(simulated):
             alt = f"{SIMULATED}. {alt}"
             figure.text(
                 0.995, 1.005, SIMULATED, ha="right", va="bottom", color=COLOURS[1], weight="bold"
             )
-        typeset_log_ticks(figure)
         png = io.BytesIO()
         figure.savefig(png, format="png", dpi=DPI, bbox_inches="tight", metadata={"Software": None})
         if path := self._path("figures", name, "png"):
@@ -74,7 +78,9 @@ class Page:
         show: bool = True,
         simulated: bool | None = None,
     ) -> None:
+        """Show a table. An index that has a name is shown and saved as a column."""
         simulated = self._is_simulated(simulated)
+        table = table.reset_index([n for n in table.index.names if n and n not in table])
         if path := self._path("tables", name, "csv"):
             path.unlink(missing_ok=True)  # a cell may be run again
             write_csv(table.assign(simulated=True) if simulated else table, path)

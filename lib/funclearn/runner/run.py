@@ -12,7 +12,7 @@ from funclearn.runner.execute import execute
 from funclearn.runner.output import OutputFolder, Record, files_under
 from funclearn.runner.plan import Plan, make_plan
 from funclearn.runner.provenance import provenance
-from funclearn.site import build_site
+from funclearn.runner.site import build_site
 from funclearn.study import read_study
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from funclearn.files.problems import Problem, expected
 from funclearn.study import design
 from funclearn.study.design import FEATURES
 from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, Tables
 from funclearn.study.truth import function_types, paper_values
-from funclearn.tables.problems import Problem, expected
 
 type Problems = Iterator[Problem]
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from funclearn.folders import new_folder
+from funclearn.files import write_csv
+from funclearn.files.folders import new_folder
 from funclearn.study import design
 from funclearn.study.design import FEATURES
 from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, Tables
 from funclearn.study.truth import function_types, true_values
-from funclearn.tables import write_csv
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.folders import new_folder
-from funclearn.tables import write_csv
+from funclearn.files import write_csv
+from funclearn.files.folders import new_folder
 from funclearn.tasks.records import BadRecord, Record, read_record
 from funclearn.tasks.tabulating import tabulate
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from funclearn.errors import InputError
+from funclearn.files import SUFFIXES, BadInput, Problem, scan_table
+from funclearn.files.header import plain_name
+from funclearn.files.numbers import is_missing
+from funclearn.files.workbook import open_workbook
 from funclearn.study.checking import find_problems
 from funclearn.study.cleaning import clean
 from funclearn.study.schema import MAX_PARTICIPANTS, SCHEMAS, Schema, Tables
 from funclearn.study.study import Study
-from funclearn.tables import SUFFIXES, BadInput, Problem, scan_table
-from funclearn.tables.header import plain_name
-from funclearn.tables.numbers import is_missing
-from funclearn.tables.workbook import open_workbook
 
 type Source = tuple[Path, str | None]  # a file, and the sheet if it is one of several
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.tables import BadInput, read_table
-from funclearn.tables.problems import expected
+from funclearn.files import BadInput, read_table
+from funclearn.files.problems import expected
 
 MAX_PAIRS = 100_000
 MAX_TRIALS = 1_000

@@ -14,8 +14,8 @@ from typing import Any
 from openpyxl import load_workbook
 from openpyxl.utils import column_index_from_string
 
-from funclearn.tables.cells import MAX_COLUMNS, MAX_ROWS, Rows, check_size, refuse
-from funclearn.tables.numbers import GROUPED
+from funclearn.files.cells import MAX_COLUMNS, MAX_ROWS, Rows, check_size, refuse
+from funclearn.files.numbers import GROUPED
 
 MAX_UNPACKED_BYTES = 250_000_000
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]+):[A-Z]+([0-9]+)"')

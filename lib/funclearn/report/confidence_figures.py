@@ -32,7 +32,7 @@ def table1(ease: Sequence[float] = EASE) -> pd.DataFrame:
 def shapes_figure() -> Figure:
     """An example of each of the ten curves."""
     x = np.linspace(0.2, 1.8, 60)
-    figure, axes = plt.subplots(2, 5, figsize=(WIDTH, 2.8))
+    figure, axes = plt.subplots(2, 5, layout="constrained", figsize=(WIDTH, 2.8))
     for ax, (k, curve) in zip(axes.flat, CURVES.items(), strict=True):
         shape = {
             "line": x,
@@ -48,7 +48,7 @@ def shapes_figure() -> Figure:
 
 def judgement_figure(cues: ArrayLike, criteria: ArrayLike, judgement: Judgement) -> Figure:
     """The pairs with the chosen curve, beside the confidence that each curve would give."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(WIDTH, 3))
+    figure, (left, right) = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 3))
     _draw_judgement(left, np.asarray(cues), np.asarray(criteria), judgement, None)
     left.set(xlabel="Cue", ylabel="Criterion", title=_verdict(judgement).capitalize())
     table = judgement.table().set_index("curve")
@@ -80,7 +80,13 @@ def trials_figure(
     down = -(-len(judgements) // across)
     height, shared = max(1.85 * down + 0.6, 3), bounds is not None
     figure, axes = plt.subplots(
-        down, across, figsize=(WIDTH, height), squeeze=False, sharex=shared, sharey=shared
+        down,
+        across,
+        layout="constrained",
+        figsize=(WIDTH, height),
+        squeeze=False,
+        sharex=shared,
+        sharey=shared,
     )
     for ax, (trial, judgement) in zip(axes.flat, judgements.items(), strict=False):
         rows = pairs[pairs["trial"] == trial]
@@ -113,7 +119,7 @@ def variants_figure(variants: pd.DataFrame, ratings: pd.DataFrame | None = None)
     """Each trial's confidence under the three formulas, and people's mean ± SD if rated."""
     labels = [_short(trial) for trial in variants["trial"]]
     long = max(map(len, labels)) > 3
-    figure, ax = plt.subplots(figsize=(WIDTH, 3.8 if long else 2.8))
+    figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 3.8 if long else 2.8))
     at = np.arange(len(variants))
     columns = ["confidence", "confidence_fit_alone", "confidence_no_sample_size"]
     for i, (column, label) in enumerate(zip(columns, VARIANT_NAMES.values(), strict=True)):
@@ -129,7 +135,7 @@ def variants_figure(variants: pd.DataFrame, ratings: pd.DataFrame | None = None)
 
 
 def noise_figure(rates: pd.DataFrame) -> Figure:
-    figure, ax = plt.subplots(figsize=(WIDTH, 2.6))
+    figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 2.6))
     spread = [rates["rate"] - rates["low"], rates["high"] - rates["rate"]]
     ax.errorbar(rates["n"], rates["rate"], spread, fmt="o-")
     ax.set(xlabel="Pairs of pure noise", ylabel="Judged a relation", xticks=rates["n"])

@@ -12,8 +12,8 @@ import nbformat
 
 from funclearn.errors import RunFailed
 from funclearn.resources import DOCS, NOTEBOOKS
-from funclearn.site.front import front_page
-from funclearn.site.pages import notebook_page
+from funclearn.runner.articles import notebook_page
+from funclearn.runner.front_page import front_page
 from funclearn.tasks import write_experiment
 
 
@@ -33,7 +33,7 @@ def build_site(results: Path, record: dict[str, Any]) -> None:
         options: list[str | Path] = [
             "-q",
             "-c",
-            Path(__file__).parent,
+            Path(__file__).with_name("sphinx"),
             "-d",
             Path(scratch) / "doctrees",
         ]

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from funclearn.datasets.doozandeh import SCALE
-from funclearn.folders import new_folder
+from funclearn.files import write_csv
+from funclearn.files.folders import new_folder
 from funclearn.resources import EXPERIMENT
 from funclearn.study import design
-from funclearn.tables import write_csv
 from funclearn.tasks.assignments import CONDITIONS, TESTS, assign
 from funclearn.tasks.confidence_design import PREDICT_ABOVE, RATING_RANGE, confidence_trials
 from funclearn.tasks.records import FORMAT, VERSION

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from funclearn.tables import cells
-from funclearn.tables.cells import Rows, refuse
-from funclearn.tables.header import TITLE_ROWS, Header, Kinds, check_header, column_aliases
-from funclearn.tables.numbers import is_missing, parse_numbers
-from funclearn.tables.problems import BadInput, Problem, expected
-from funclearn.tables.workbook import Workbook, open_workbook
-from funclearn.tables.writing import unprotect
+from funclearn.files import cells
+from funclearn.files.cells import Rows, refuse
+from funclearn.files.csv_writer import unprotect
+from funclearn.files.header import TITLE_ROWS, Header, Kinds, check_header, column_aliases
+from funclearn.files.numbers import is_missing, parse_numbers
+from funclearn.files.problems import BadInput, Problem, expected
+from funclearn.files.workbook import Workbook, open_workbook
 
 SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx"]
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd):?")

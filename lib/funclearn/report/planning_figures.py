@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from funclearn.planning import smallest_sufficient
-from funclearn.planning.models import ALL_RIVALS
+from funclearn.planning.model_power import ALL_RIVALS
 from funclearn.report.style import COLOURS, GREY, WIDTH
 
 OUTCOME_COLOURS = {"strong": COLOURS[0], "weak": GREY, "misleading": COLOURS[1]}
@@ -42,7 +42,13 @@ def evidence_figure(rates: pd.DataFrame, target: float) -> Figure:
     """Strong, weak and misleading evidence against the sample size, by truth and prior."""
     priors = list(rates.prior.unique())
     figure, axes = plt.subplots(
-        2, len(priors), figsize=(WIDTH, 4.8), sharex=True, sharey=True, squeeze=False
+        2,
+        len(priors),
+        layout="constrained",
+        figsize=(WIDTH, 4.8),
+        sharex=True,
+        sharey=True,
+        squeeze=False,
     )
     for row, (truth, title) in zip(axes, TRUTH_TITLES.items(), strict=True):
         for ax, prior in zip(row, priors, strict=True):
@@ -59,7 +65,9 @@ def comparison_figure(panels: Mapping[str, pd.DataFrame], target: float) -> Figu
     """How often GP-UCB wins against the sample size, with a line for each number of cards."""
     rows = -(-len(panels) // 3)
     size = (WIDTH, 0.9 + 1.9 * rows)
-    figure, axes = plt.subplots(rows, 3, figsize=size, sharex=True, sharey=True, squeeze=False)
+    figure, axes = plt.subplots(
+        rows, 3, layout="constrained", figsize=size, sharex=True, sharey=True, squeeze=False
+    )
     for ax, (title, rates) in zip(axes.flat, panels.items(), strict=False):
         for i, (cards, line) in enumerate(rates[rates.outcome == "wins"].groupby("cards")):
             _curve(ax, line, str(cards), COLOURS[i % len(COLOURS)], MARKERS[i % len(MARKERS)])

@@ -18,7 +18,7 @@ def drawings_figure(
     """A panel for each row of `plots`: people's median and quartiles, and each model's curve."""
     down = -(-len(plots) // 4)
     figure, axes = plt.subplots(
-        down, 4, figsize=(WIDTH, 1.9 * down + 0.5), sharex=True, sharey=True
+        down, 4, layout="constrained", figsize=(WIDTH, 1.9 * down + 0.5), sharex=True, sharey=True
     )
     for ax, plot in zip(axes.flat, plots.sort_values("point_set").itertuples(), strict=False):
         heights, (x, _) = drawings.heights[:, plot.Index], drawings.points[plot.Index]
@@ -40,7 +40,9 @@ def drawings_figure(
 
 def distances_figure(summary: pd.DataFrame) -> Figure:
     """Each model's mean distance and interval, by the model's verdict and by region."""
-    figure, axes = plt.subplots(2, 2, figsize=(WIDTH, 3.8), sharex=True, sharey=True)
+    figure, axes = plt.subplots(
+        2, 2, layout="constrained", figsize=(WIDTH, 3.8), sharex=True, sharey=True
+    )
     for ax, ((verdict, region), rows) in zip(
         axes.flat, summary.groupby(["verdict", "region"], sort=False), strict=False
     ):
@@ -53,7 +55,7 @@ def distances_figure(summary: pd.DataFrame) -> Figure:
 
 def agreement_figure(sets: pd.DataFrame) -> Figure:
     """People's disagreement on each point set, against the model's confidence and its fit."""
-    figure, axes = plt.subplots(1, 2, figsize=(WIDTH, 2.9), sharey=True)
+    figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.9), sharey=True)
     labels = {"confidence": "The model's confidence", "fit": "Fit of its best curve"}
     for ax, (column, label) in zip(axes, labels.items(), strict=True):
         for (n, rows), marker in zip(sets.groupby("n"), "os", strict=False):

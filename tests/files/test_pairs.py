@@ -3,7 +3,7 @@ import pytest
 
 from funclearn import InputError
 from funclearn.datasets.doozandeh import table2_pairs
-from funclearn.datasets.own_pairs import MAX_TRIALS, read_pairs, read_ratings
+from funclearn.files.pairs import MAX_TRIALS, read_pairs, read_ratings
 
 
 @pytest.fixture

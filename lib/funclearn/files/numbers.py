@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from funclearn.tables.problems import Problem, expected
+from funclearn.files.problems import Problem, expected
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 _NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from funclearn import InputError
-from funclearn.tables import BadInput, cells, read_table, workbook, write_csv
+from funclearn.files import BadInput, cells, read_table, workbook, write_csv
 
 KINDS = {"name": str, "trial": int, "cue": float}
 ROWS = [["007", 1, 1.5], ["NA", 2, -20.0], ["Zoë", 3, 1234.0]]

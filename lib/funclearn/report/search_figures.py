@@ -10,8 +10,8 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from funclearn.report.formatting import format_cell
 from funclearn.report.style import COLOURS, GREY, WIDTH
-from funclearn.report.tables import format_cell
 from funclearn.search import BETA_BOUNDS, MODELS, TAU_BOUNDS, Comparison
 
 # Cool colours for the Gaussian process, warm ones for the linear learner.
@@ -38,7 +38,12 @@ def comparison_figure(comparison: Comparison) -> Figure:
     summary, people = comparison.summary(), comparison.wide("r2")
     rows, colours = np.arange(len(summary)), model_colours(summary.index)
     figure, (fit, count) = plt.subplots(
-        1, 2, figsize=(WIDTH, 1 + 0.36 * len(rows)), sharey=True, width_ratios=[2.2, 1]
+        1,
+        2,
+        layout="constrained",
+        figsize=(WIDTH, 1 + 0.36 * len(rows)),
+        sharey=True,
+        width_ratios=[2.2, 1],
     )
     fit.barh(rows, summary["r2"], 0.72, color=colours, alpha=0.85)
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, people.shape)
@@ -75,7 +80,7 @@ def trials_figure(trials: pd.DataFrame, options: pd.DataFrame) -> Figure:
         "Choice probability": grid("probability").where(grid("available")),
     }
     card, trial = np.nonzero(grid("chosen").to_numpy())
-    figure, axes = plt.subplots(1, 3, figsize=(WIDTH, 5), sharey=True)
+    figure, axes = plt.subplots(1, 3, layout="constrained", figsize=(WIDTH, 5), sharey=True)
     for ax, (title, values) in zip(axes, panels.items(), strict=True):
         # The wide prior of the first trial would wash out all that follows.
         top = values.iloc[:, 1:].max(axis=None) if title.endswith("σ") else None
@@ -101,7 +106,7 @@ def label_cards(ax: Axes, cards: pd.DataFrame) -> None:
 
 def parameters_figure(fits: pd.DataFrame) -> Figure:
     """The spread of one UCB model's τ and β over people, with the fits on a bound set apart."""
-    figure, axes = plt.subplots(1, 2, figsize=(WIDTH, 2.5), sharey=True)
+    figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.5), sharey=True)
     for ax, (name, symbol) in zip(axes, SYMBOLS.items(), strict=True):
         values, stuck = fits[name], fits[f"{name}_on_bound"]
         low, high = BOUNDS[name]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
 
-from funclearn.tables.problems import BadInput, Problem
+from funclearn.files.problems import BadInput, Problem
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000

@@ -118,7 +118,7 @@ def _unbroken(table: pd.DataFrame) -> pd.DataFrame:
 
 def verdict_figure(claims: pd.DataFrame) -> Figure:
     """How many results of each topic got each verdict."""
-    figure, axes = plt.subplots(1, 2, figsize=(WIDTH, 2.9), sharex=True)
+    figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.9), sharex=True)
     for ax, (paper, rows) in zip(axes, claims.groupby("paper", sort=False), strict=True):
         counts = pd.crosstab(rows.topic, rows.verdict)
         counts = counts.reindex(index=rows.topic.unique(), columns=VERDICTS, fill_value=0)
@@ -137,7 +137,7 @@ def verdict_figure(claims: pd.DataFrame) -> Figure:
 
 def bayes_factor_figure(implied: pd.DataFrame) -> Figure:
     """Printed Bayes factors beside those that the intervals imply; bars span the rounding."""
-    figure, ax = plt.subplots(figsize=(WIDTH, 1 + 0.4 * len(implied)))
+    figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 1 + 0.4 * len(implied)))
     y, limits = np.arange(len(implied)), (1e-3, 1e4)
     readings = {
         "sd_100": ("Prior SD 100", COLOURS[0], "o", -0.33),

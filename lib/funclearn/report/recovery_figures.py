@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from funclearn.report.search import BOUNDS, MODEL_COLOURS, SYMBOLS, label_cards
+from funclearn.report.search_figures import BOUNDS, MODEL_COLOURS, SYMBOLS, label_cards
 from funclearn.report.style import COLOURS, GREY, WIDTH
 
 
@@ -24,7 +24,7 @@ def matrices_figure(
 ) -> Figure:
     """The two matrices for each horizon, in per cent."""
     figure, axes = plt.subplots(
-        2, len(confusion), figsize=(min(WIDTH, 1.6 + 2.2 * len(confusion)), 5.4),
+        2, len(confusion), layout="constrained", figsize=(min(WIDTH, 1.6 + 2.2 * len(confusion)), 5.4),
         sharex=True, sharey=True, squeeze=False,
     )  # fmt: skip
     for row, (kind, matrices) in enumerate(
@@ -47,7 +47,13 @@ def parameters_figure(own_fits: pd.DataFrame) -> Figure:
     """Fitted against true τ and β by horizon, for agents fitted with their own model."""
     by_horizon = own_fits.groupby("horizon")
     figure, axes = plt.subplots(
-        2, len(by_horizon), figsize=(WIDTH, 4.8), sharex="row", sharey="row", squeeze=False
+        2,
+        len(by_horizon),
+        layout="constrained",
+        figsize=(WIDTH, 4.8),
+        sharex="row",
+        sharey="row",
+        squeeze=False,
     )
     for row, (name, symbol) in enumerate(SYMBOLS.items()):
         for ax, (horizon, fits) in zip(axes[row], by_horizon, strict=True):
@@ -72,7 +78,9 @@ def multiverse_figure(multiverse: pd.DataFrame) -> Figure:
     down = multiverse[rows].drop_duplicates().apply(tuple, axis=1).tolist()
     across = multiverse[columns].drop_duplicates().apply(tuple, axis=1).tolist()
     measures = {"r2": ("Highest mean pseudo-R²", ".3f"), "best": ("Best for most people", ".0f")}
-    figure, axes = plt.subplots(1, 2, figsize=(WIDTH, 1.2 + 0.4 * len(down)), sharey=True)
+    figure, axes = plt.subplots(
+        1, 2, layout="constrained", figsize=(WIDTH, 1.2 + 0.4 * len(down)), sharey=True
+    )
     for ax, (measure, (title, digits)) in zip(axes, measures.items(), strict=True):
         for number, (key, models) in enumerate(multiverse.groupby(rows + columns, sort=False)):
             scores = models.set_index("model")[measure].nlargest(2)
@@ -105,7 +113,7 @@ def cards_figure(
 
     panels = {"The study": shares(study), "Fitted agents, simulated": shares(replayed)}
     top = max(values.max(axis=None) for values in panels.values())
-    figure, axes = plt.subplots(1, 2, figsize=(WIDTH, 3.9), sharey=True)
+    figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 3.9), sharey=True)
     for ax, (title, values) in zip(axes, panels.items(), strict=True):
         cells = ax.pcolormesh(values.columns, np.arange(len(cards)), values, vmin=0, vmax=top)
         ax.set(title=title, xlabel="Trial")
@@ -118,7 +126,9 @@ def cards_figure(
 
 def habits_figure(study: pd.DataFrame, low: pd.DataFrame, high: pd.DataFrame) -> Figure:
     """The study's mean of each statistic by trial, over the fitted agents' predictive band."""
-    figure, axes = plt.subplots(1, study.shape[1], figsize=(WIDTH, 2.6), squeeze=False)
+    figure, axes = plt.subplots(
+        1, study.shape[1], layout="constrained", figsize=(WIDTH, 2.6), squeeze=False
+    )
     for ax, name in zip(axes[0], study.columns, strict=True):
         band = {"color": COLOURS[0], "alpha": 0.3, "lw": 1, "label": "simulated agents, 95% band"}
         ax.fill_between(low.index, low[name], high[name], **band)

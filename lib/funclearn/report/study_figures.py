@@ -16,7 +16,7 @@ LEARNING_COLOURS = {"active": COLOURS[0], "passive": COLOURS[1], "none": GREY}
 
 def cards_figure(revealed: dict[design.Card, float]) -> Figure:
     """The 27 learning cards, with the outcome showing on those in `revealed`."""
-    figure, axes = plt.subplots(figsize=(WIDTH, 3.5))
+    figure, axes = plt.subplots(layout="constrained", figsize=(WIDTH, 3.5))
     axes.set(xlim=(0, 9), ylim=(0, 4.2), aspect="equal")
     axes.set_axis_off()
     for number, card in enumerate(design.LEARNING_CARDS):
@@ -48,7 +48,7 @@ def _draw_card(
 
 def functions_figure() -> Figure:
     """Each function along each feature, with the other two held at their middle value."""
-    figure, panels = plt.subplots(1, 3, figsize=(WIDTH, 2.5), sharey=True)
+    figure, panels = plt.subplots(1, 3, layout="constrained", figsize=(WIDTH, 2.5), sharey=True)
     values = np.linspace(*design.FEATURE_RANGE, 41)
     for feature, axes in enumerate(panels):
         cards = np.full((len(values), 3), values.mean())
@@ -73,7 +73,13 @@ def errors_figure(errors: pd.DataFrame) -> Figure:
     people = errors.groupby(keys, as_index=False)["abs_error"].mean()
     kinds = [kind for kind in design.TRIAL_TYPES if kind in set(people["trial_type"])]
     figure, panels = plt.subplots(
-        1, len(kinds), figsize=(WIDTH, 2.8), sharex=True, sharey=True, squeeze=False
+        1,
+        len(kinds),
+        layout="constrained",
+        figsize=(WIDTH, 2.8),
+        sharex=True,
+        sharey=True,
+        squeeze=False,
     )
     for kind, axes in zip(kinds, panels[0], strict=True):
         for (name, colour), marker in zip(LEARNING_COLOURS.items(), "os^", strict=True):
@@ -97,7 +103,7 @@ def errors_figure(errors: pd.DataFrame) -> Figure:
 
 
 def bonus_figure(bonuses: pd.DataFrame) -> Figure:
-    figure, axes = plt.subplots(figsize=(WIDTH, 2.4))
+    figure, axes = plt.subplots(layout="constrained", figsize=(WIDTH, 2.4))
     # Bonuses come in steps of two cents, so the bins' edges lie between the steps.
     edges = np.arange(-0.01, bonuses["bonus"].max() + 0.05, 0.04)
     sns.histplot(x=bonuses["bonus"], bins=list(edges), color=COLOURS[0], edgecolor="white", ax=axes)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from funclearn.errors import InputError
-from funclearn.tables import cells
-from funclearn.tables.cells import Rows
-from funclearn.tables.problems import BadInput, Problem
-from funclearn.tables.writing import unprotect
+from funclearn.files import cells
+from funclearn.files.cells import Rows
+from funclearn.files.csv_writer import unprotect
+from funclearn.files.problems import BadInput, Problem
 
 TITLE_ROWS = 30
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
-from funclearn.report.search import MODEL_COLOURS
+from funclearn.report.search_figures import MODEL_COLOURS
 from funclearn.report.style import COLOURS, GREY, WIDTH
 from funclearn.search import Model, Task
 from funclearn.search.models import beliefs_of, softmax
@@ -86,7 +86,7 @@ def bayes_factor_text(log_bf: float) -> str:
 
 def game_figure(r2: pd.Series) -> Figure:
     """Each model's pseudo-R² on one game."""
-    figure, ax = plt.subplots(figsize=(WIDTH, 2.3))
+    figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 2.3))
     bars = ax.barh(r2.index, r2, color=[MODEL_COLOURS[model] for model in r2.index])
     ax.bar_label(bars, [f"{value:z.2f}".replace("-", "−") for value in r2], padding=3)
     ax.axvline(0, color=GREY, lw=0.8)
@@ -99,7 +99,7 @@ def game_figure(r2: pd.Series) -> Figure:
 
 def rivals_figure(wins: pd.DataFrame, winner: str) -> Figure:
     """How often `winner` fits best, by who really played. `wins` has the mean and its sem."""
-    figure, ax = plt.subplots(figsize=(WIDTH, 2.5))
+    figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 2.5))
     colours = [MODEL_COLOURS.get(player, GREY) for player in wins.index]
     ax.barh(wins.index, wins["mean"], xerr=wins["sem"], color=colours)
     ax.set(xlim=(0, 1), xlabel=f"Games that {winner} fits best (± SE)", ylabel="Who really played")

@@ -7,7 +7,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from funclearn.bayes import paired_test
-from funclearn.report.search import model_colours
+from funclearn.report.search_figures import model_colours
 from funclearn.report.style import WIDTH
 from funclearn.search import MODELS, Comparison
 
@@ -78,7 +78,7 @@ def _contrast(r2: pd.DataFrame, first: str, second: str) -> str:
 
 def choices_figure(samples: pd.DataFrame) -> Figure:
     """Where everyone's first, second, … choice fell, and how far they stepped."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(WIDTH, 2.9))
+    figure, (left, right) = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.9))
     trials = np.arange(samples["trial"].max() + 1) + 0.5
     counts, *_ = np.histogram2d(samples["x"], samples["trial"], [np.linspace(0, 1, 25), trials])
     mesh = left.pcolormesh(np.linspace(0, 1, 25), trials, (counts / counts.sum(axis=0)).T)
@@ -93,7 +93,13 @@ def choices_figure(samples: pd.DataFrame) -> Figure:
 def scores_figure(fits: dict[str, pd.DataFrame], label: str) -> Figure:
     """A panel for each table of fits: the mean R² of each model, with 95% intervals over people."""
     figure, axes = plt.subplots(
-        1, len(fits), figsize=(WIDTH, 3), sharex=True, sharey=True, squeeze=False
+        1,
+        len(fits),
+        layout="constrained",
+        figsize=(WIDTH, 3),
+        sharex=True,
+        sharey=True,
+        squeeze=False,
     )
     for ax, (title, table) in zip(axes.flat, fits.items(), strict=True):
         r2 = table.groupby("model", sort=False)["r2"].agg(["mean", "sem"])
@@ -106,7 +112,7 @@ def scores_figure(fits: dict[str, pd.DataFrame], label: str) -> Figure:
 
 def parameters_figure(people: pd.DataFrame, groups: list[str]) -> Figure:
     """Quartiles of λ, β and τ by age group, for each `source` of fits."""
-    figure, axes = plt.subplots(1, 3, figsize=(WIDTH, 3))
+    figure, axes = plt.subplots(1, 3, layout="constrained", figsize=(WIDTH, 3))
     for ax, (name, title) in zip(axes, SYMBOLS.items(), strict=True):
         sns.pointplot(
             people,

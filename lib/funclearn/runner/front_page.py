@@ -7,7 +7,7 @@ import nbformat
 import pandas as pd
 
 from funclearn.report import literal
-from funclearn.report.claims import headline
+from funclearn.report.claims_figures import headline
 from funclearn.resources import DOCS, NOTEBOOKS
 
 FIRST = "10_claims"
