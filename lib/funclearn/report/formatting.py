@@ -6,18 +6,18 @@ from numbers import Integral, Real
 import pandas as pd
 
 from funclearn.notices import NO_MATHS
+from funclearn.numerals import MISSING, number
 
 
 def format_cell(cell: object, digits: int) -> str:
     if cell is None or cell is pd.NA or cell != cell:
-        return "–"
+        return MISSING
     if pd.api.types.is_bool(cell):
         return "yes" if cell else "no"
     if isinstance(cell, Integral):
         return str(cell).replace("-", "−")
     if isinstance(cell, Real):
-        spec = ".1e" if abs(float(cell)) >= 1e7 else f"z.{digits}f"
-        return format(cell, spec).replace("-", "−")
+        return number(float(cell), digits)
     return str(cell)
 
 

@@ -1,0 +1,34 @@
+"""How numbers are written, in prose, tables and figures alike."""
+
+import math
+
+import pandas as pd
+
+MISSING = "–"
+
+
+def number(value: float, digits: int = 2) -> str:
+    """Such as −0.47. A missing value is a dash."""
+    if pd.isna(value):
+        return MISSING
+    return format(value, ".1e" if abs(value) >= 1e7 else f"z.{digits}f").replace("-", "−")
+
+
+def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
+    """Such as 0.73 [0.61, 0.85]."""
+    return f"{number(estimate, digits)} [{number(low, digits)}, {number(high, digits)}]"
+
+
+def bayes_factor(log_bf: float) -> str:
+    """From its natural log: two significant digits, or a whole number from 100 to a million."""
+    if pd.isna(log_bf):
+        return MISSING
+    if abs(log_bf) > math.log(1e6):
+        return "> 10⁶" if log_bf > 0 else "< 10⁻⁶"
+    bf = math.exp(log_bf)
+    decimals = 1 - math.floor(math.log10(float(f"{bf:.2g}")))
+    return f"{bf:,.{max(decimals, 0)}f}"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p, 3)
