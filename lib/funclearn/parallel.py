@@ -1,17 +1,30 @@
 """Long loops: their progress bars, and sweeps over cores or a cluster."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from numbers import Integral
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from tqdm import tqdm
 
 from funclearn.errors import InputError
 
 
 def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
-    """Show a progress bar on stderr once the loop has taken a second."""
-    return tqdm(items, desc=label, total=total, delay=1, mininterval=1, leave=False)
+    """Show a progress bar once the loop has taken a second."""
+    # JupyterLab paints stderr pink, and the strip stays after the bar is erased.
+    in_lab = "JPY_SESSION_NAME" in os.environ and not os.environ.get("FUNCLEARN_BATCH")
+    stream = sys.stdout if in_lab else sys.stderr
+    return tqdm(items, desc=label, total=total, file=stream, delay=1, mininterval=1, leave=False)
+
+
+def count_workers(workers: int) -> int:
+    """How many processes `workers` asks for: -1 is every core, -2 all but one, and so on."""
+    if isinstance(workers, bool) or not isinstance(workers, Integral) or workers == 0:
+        raise InputError(f"workers is a number of processes, or -1 for all cores, not {workers!r}.")
+    return effective_n_jobs(int(workers))
 
 
 def sweep[T, R](
@@ -26,6 +39,7 @@ def sweep[T, R](
     `workers` counts local processes (-1 is every core); `scheduler` is the address of a Dask
     scheduler to use instead. Each item carries its own seed, so neither changes the result.
     """
+    count_workers(workers)
     items = list(items)
     with ExitStack() as stack:
         if scheduler:

@@ -1,0 +1,49 @@
+"""Every Python example of the manual and the README runs as printed."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from funclearn.resources import DOCS, ROOT
+
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def script(markdown):
+    """A page's examples, each on the lines that it has in the page."""
+    code = ""
+    for example in EXAMPLE.finditer(markdown):
+        code += "\n" * (markdown.count("\n", 0, example.start(1)) - code.count("\n")) + example[1]
+    return code
+
+
+def test_a_script_keeps_the_pages_line_numbers():
+    page = "# Title\n```python\na = 1\n```\n```sh\nls\n```\n```python\nb = a\n```\n"
+    assert script(page).splitlines() == ["", "", "a = 1", "", "", "", "", "", "b = a"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_no_example_is_fenced_so_that_it_escapes(page):
+    text = page.read_text(encoding="utf-8")
+    assert len(re.findall(r"(?:```|~~~) *i?py", text, re.I)) == len(EXAMPLE.findall(text))
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if script(p.read_text(encoding="utf-8"))], ids=lambda page: page.stem
+)
+def test_the_examples_run_in_order_in_an_empty_folder(page, tmp_path, request):
+    if page.stem == "open-data":
+        (tmp_path / "open-data").symlink_to(request.getfixturevalue("open_data"))
+    done = subprocess.run(
+        [sys.executable, "-c", script(page.read_text(encoding="utf-8"))],
+        cwd=tmp_path,
+        env=os.environ | {"MPLBACKEND": "Agg"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
