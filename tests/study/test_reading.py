@@ -207,3 +207,17 @@ def test_no_pairs_table(tables, save):
     study = fl.read_study(save(tables))
     assert study.pair_answers().empty
     assert len(study.bonuses()) == 40
+
+
+def test_extra_columns_reach_the_analyses_but_replace_none_of_ours(tables, save, small_study):
+    people = tables["participants"]
+    ages = dict(zip(people["participant"], range(20, 60), strict=True))
+    hands = ["", "NA", *["left", "right"] * 19]
+    tables["participants"] = people.assign(age=ages.values(), hand=hands, passive=7, x1=9, time=1)
+    tables["estimates"] = tables["estimates"].assign(time=2, horizon=99, abs_error=-1)
+    study = fl.read_study(save(tables))
+    errors, ours = study.estimate_errors(), small_study.estimate_errors()
+    pd.testing.assert_frame_equal(errors[list(ours)], ours)
+    assert errors["age"].tolist() == errors["participant"].map(ages).tolist()
+    assert errors["participant"][errors["hand"].isna()].nunique() == 2
+    assert set(errors["time"]) == {2} and set(study.pair_answers()["time"]) == {1}

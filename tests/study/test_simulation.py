@@ -1,3 +1,5 @@
+import math
+
 import pandas as pd
 import pytest
 
@@ -60,3 +62,43 @@ def test_the_manuals_example_is_a_clean_simulated_study():
     example = fl.read_study(DOCS / "example-study")
     assert example.simulated
     assert example.exclusions.empty
+
+
+FUNCTIONS = {
+    "Product ": lambda x1, x2, x3: x1 * x2 + x3,
+    "=root": lambda x1, x2, x3: 10 * math.sqrt(x1 + x2) + x3 / 7,
+    "linear": lambda x1, x2, x3: 6 * x1 + 3 * x2 + x3 - 10,
+}
+
+
+def test_a_study_of_ones_own_functions_is_scored_by_them_and_reads_back(tmp_path, assert_same):
+    study = fl.simulate_study(seed=2, participants=60, functions=FUNCTIONS)
+    sizes = study.participants["function_type"].value_counts()
+    assert set(sizes.index) == {"product", "=root", "linear"} and sizes.between(17, 23).all()
+    errors = study.estimate_errors().query("function_type == 'product'")
+    assert errors["criterion"].tolist() == errors.eval("x1 * x2 + x3").tolist()
+    seen = study.learning[study.learning["participant"].isin(errors["participant"])]
+    assert seen["outcome"].tolist() == seen.eval("x1 * x2 + x3").tolist()
+    recalled = errors.query("trial_type == 'recall'")
+    assert (recalled["estimate"] - recalled["criterion"]).mean() == pytest.approx(0, abs=1.5)
+    assert "tied pair" in set(study.exclusions["reason"])  # 5·1 + 2 = 1·5 + 2
+
+    study.write(tmp_path / "study")
+    assert_same(fl.read_study(tmp_path / "study"), study)
+
+
+@pytest.mark.parametrize(
+    ("functions", "message"),
+    [
+        ({}, "Give `functions` as"),
+        ([min], "Give `functions` as"),
+        ({"a": 3}, "Give `functions` as"),
+        ({"a": min, "A": max}, "a name of its own"),
+        ({"big": lambda x1, x2, x3: x1 * x2 * x3}, r"48 for \(3, 4, 4\); expected 0 to 40"),
+        ({"gap": lambda *card: math.nan}, "expected 0 to 40"),
+        ({"linear": min}, "the paper's function"),
+    ],
+)
+def test_functions_that_no_study_could_hold_are_refused(functions, message):
+    with pytest.raises(fl.InputError, match=message):
+        fl.simulate_study(participants=4, functions=functions)

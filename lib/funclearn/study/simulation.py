@@ -1,7 +1,9 @@
 """A study of simulated agents, with the paper's printed counts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,9 @@ from funclearn.parallel import progress
 from funclearn.study import design
 from funclearn.study.cleaning import clean
 from funclearn.study.design import FEATURES
-from funclearn.study.schema import LEFT, MAX_PARTICIPANTS, RIGHT, Tables
+from funclearn.study.schema import CRITERIA, LEFT, MAX_PARTICIPANTS, RIGHT, Tables
 from funclearn.study.study import Study
+from funclearn.study.truth import function_types
 
 # People by learning type and horizon, on the linear and on the quadratic function. The paper
 # prints the total (720) and the active learners above horizon 1 (86 + 108); the rest is ours.
@@ -44,22 +47,39 @@ FLAWS_PER_PERSON = 1 / 120
 
 _CARDS = np.array(design.LEARNING_CARDS)
 _PAIRS = np.array(design.PAIRS)
+_USED = [*design.LEARNING_CARDS, *design.EXTRAPOLATION_CARDS, *chain(*design.PAIRS)]
+
+type Functions = Mapping[str, Callable[[int, int, int], float]]
+type Values = dict[str, dict[design.Card, float]]  # each function's value on each card
 
 
-def simulate_study(seed: int = 1, participants: int = 720) -> Study:
+def simulate_study(
+    seed: int = 1, participants: int = 720, functions: Functions | None = None
+) -> Study:
     """Simulate a study that `participants` agents finish.
 
     As in real files, a few more drop out and a few rows are saved twice. The result is clean;
     `exclusions` lists those flaws and `write` puts them back.
+
+    `functions` replaces the paper's two, and shares the agents evenly: for example
+    `{"product": lambda x1, x2, x3: x1 * x2 + x3}`. Their values must lie from 0 to 40.
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is a whole number from 0, not {seed!r}.")
     largest = int(MAX_PARTICIPANTS / (1 + FLAWS_PER_PERSON))
     if not isinstance(participants, int | np.integer) or not 1 <= participants <= largest:
         raise InputError(f"Simulate 1 to {largest:,} participants, not {participants!r}.")
+    values = _paper_values() if functions is None else _own_values(functions)
+    sizes = {
+        (learning_type, name, horizon): pair[i] if functions is None else sum(pair)
+        for (learning_type, horizon), pair in GROUP_SIZES.items()
+        for i, name in enumerate(values)
+    }
     rng = np.random.default_rng(seed)
     flaws = round(participants * FLAWS_PER_PERSON)
-    agents = pd.concat([_agents(participants, rng), _agents(flaws, rng).assign(drops_out=True)])
+    agents = pd.concat(
+        [_agents(sizes, participants, rng), _agents(sizes, flaws, rng).assign(drops_out=True)]
+    )
     agents = agents.sample(frac=1, random_state=rng, ignore_index=True)
     width = len(str(len(agents)))
     agents.insert(0, "participant", [f"sim{n:0{width}}" for n in range(1, len(agents) + 1)])
@@ -67,7 +87,7 @@ def simulate_study(seed: int = 1, participants: int = 720) -> Study:
     task = search.Task(_CARDS, design.OUTCOME_RANGE)
     rows: dict[str, list[tuple[Any, ...]]] = {"learning": [], "estimates": [], "pairs": []}
     for agent in progress(agents.itertuples(), "Simulating agents", len(agents)):
-        for name, played in _play(agent, task, rng).items():
+        for name, played in _play(agent, values[agent.function_type], task, rng).items():
             rows[name] += [(agent.participant, *row) for row in played]
     columns = {
         "learning": ["trial", *FEATURES, "outcome"],
@@ -81,7 +101,45 @@ def simulate_study(seed: int = 1, participants: int = 720) -> Study:
         tables[name] = pd.concat([table, twice])
     tables["participants"] = agents[["participant", "learning_type", "function_type", "horizon"]]
     tables["simulation"] = agents[["participant", "learner", "model", *TRAITS]]
+    if functions is not None:
+        _add_true_values(tables, values)
     return clean(tables)
+
+
+def _paper_values() -> Values:
+    return {
+        name: dict(zip(_USED, function(_USED), strict=True))
+        for name, function in design.FUNCTIONS.items()
+    }
+
+
+def _own_values(functions: Functions) -> Values:
+    """Each function on every card, if a study of it could be written and read back."""
+    if not (
+        isinstance(functions, Mapping) and functions and all(map(callable, functions.values()))
+    ):
+        raise InputError('Give `functions` as {"name": lambda x1, x2, x3: ...}.')
+    (low, high), values = design.OUTCOME_RANGE, {}
+    for given, function in functions.items():
+        name = normalize("NFC", str(given).strip().casefold())  # as the reader will spell it
+        if not name or name in values:
+            raise InputError(f"Each function needs a name of its own, unlike {given!r}.")
+        values[name] = {card: round(float(function(*card)), 6) for card in _USED}
+        for card, value in values[name].items():
+            if not low <= value <= high:
+                raise InputError(f"{given!r} gives {value:g} for {card}; expected {low} to {high}.")
+        if _paper_values().get(name, values[name]) != values[name]:
+            raise InputError(f"{name!r} is the name of the paper's function; choose another.")
+    return values
+
+
+def _add_true_values(tables: Tables, values: Values) -> None:
+    for name, criteria in CRITERIA.items():
+        table = tables[name]
+        types = function_types(table, tables["participants"])
+        for column, features in criteria.items():
+            cards = table[features].itertuples(index=False, name=None)
+            table[column] = [values[kind][card] for kind, card in zip(types, cards, strict=True)]
 
 
 def _in_proportion[T](counts: Mapping[T, int], n: int) -> list[T]:
@@ -90,12 +148,7 @@ def _in_proportion[T](counts: Mapping[T, int], n: int) -> list[T]:
     return [items[(2 * i + 1) * len(items) // (2 * n)] for i in range(n)]
 
 
-def _agents(n: int, rng: Generator) -> pd.DataFrame:
-    sizes = {
-        (learning_type, function_type, horizon): size
-        for (learning_type, horizon), pair in GROUP_SIZES.items()
-        for function_type, size in zip(design.FUNCTIONS, pair, strict=True)
-    }
+def _agents(sizes: Mapping[tuple[str, str, int], int], n: int, rng: Generator) -> pd.DataFrame:
     agents = pd.DataFrame(
         _in_proportion(sizes, n), columns=["learning_type", "function_type", "horizon"]
     ).assign(model="", drops_out=False)
@@ -113,9 +166,11 @@ def _agents(n: int, rng: Generator) -> pd.DataFrame:
     )
 
 
-def _play(agent: Any, task: search.Task, rng: Generator) -> dict[str, list[tuple[Any, ...]]]:
+def _play(
+    agent: Any, values: Mapping[design.Card, float], task: search.Task, rng: Generator
+) -> dict[str, list[tuple[Any, ...]]]:
     """One agent's rows. It answers from its learner's beliefs, plus its own response noise."""
-    outcomes = design.FUNCTIONS[agent.function_type](_CARDS)
+    outcomes = np.array([values[card] for card in design.LEARNING_CARDS])
     if agent.learning_type == "active":
         seen = search.simulate_agent(
             agent.model, task, outcomes, agent.horizon, tau=agent.tau, beta=agent.beta, rng=rng

@@ -7,10 +7,13 @@ import pandas as pd
 
 from funclearn.files import write_csv
 from funclearn.files.folders import new_folder
+from funclearn.files.numbers import is_missing
 from funclearn.study import design
 from funclearn.study.design import FEATURES
 from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, Tables
 from funclearn.study.truth import function_types, true_values
+
+CONDITIONS = [*SCHEMAS["participants"].required, "passive", "quadratic"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +51,7 @@ class Study:
         return self.learning.loc[rows, list(SCHEMAS["learning"].required)].reset_index(drop=True)
 
     def estimate_errors(self) -> pd.DataFrame:
-        """Each estimate with its condition, true value and absolute error."""
+        """Each estimate with its condition, true value, absolute error and any extra columns."""
         table = self._scored("estimates")
         return table.assign(abs_error=(table["estimate"] - table["criterion"]).abs())
 
@@ -92,7 +95,7 @@ class Study:
                     write_csv(in_order, draft / f"{name}.csv")
 
     def _conditions(self) -> pd.DataFrame:
-        people = self.participants[list(SCHEMAS["participants"].required)]
+        people = _with_extras("participants", self.participants)
         people = people.assign(passive=people["learning_type"].map({"active": 0.0, "passive": 1.0}))
         if people["function_type"].isin(list(design.FUNCTIONS)).all():
             people = people.assign(quadratic=(people["function_type"] == "quadratic").astype(int))
@@ -102,5 +105,17 @@ class Study:
         table = getattr(self, name)
         types = function_types(table, self.participants)
         truth = {c: true_values(table, c, card, types) for c, card in CRITERIA[name].items()}
-        known = table[SCHEMAS[name].known(table)].assign(**truth)
-        return self._conditions().merge(known, on="participant")
+        trials = _with_extras(name, table).assign(**truth)
+        people = self._conditions()
+        # Where both tables have a column, the trial's own value says more.
+        shared = [column for column in people if column in trials and column not in CONDITIONS]
+        return people.drop(columns=shared).merge(trials, on="participant")
+
+
+def _with_extras(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A table's own columns, and the user's where they cannot be taken for one of ours."""
+    known = SCHEMAS[name].known(table)
+    extras = table.drop(columns=[*known, *CONDITIONS], errors="ignore")
+    for column in extras.select_dtypes("str"):
+        extras[column] = extras[column].mask(is_missing(extras[column]))
+    return table[known].join(extras)
