@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 from funclearn.claims import implied_bayes_factors
-from funclearn.claims.intervals import READINGS, format_bf, largest_bf, normal_prior_bf
+from funclearn.claims.intervals import READINGS, largest_bf, normal_prior_bf
 from funclearn.errors import InputError
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -98,9 +98,3 @@ def test_the_verdict_follows_the_tolerance():
     for factor in (0.5, None, float("nan")):
         with pytest.raises(InputError, match="factor of 1 or more"):
             implied_bayes_factors(row, factor)
-
-
-def test_bayes_factors_are_written_to_two_digits():
-    values = [0, 0.00328, 0.0999, 9.96, 39.7, 123.4, 2e6]
-    expected = ["< 10⁻⁶", "0.0033", "0.10", "10", "40", "123", "> 10⁶"]
-    assert [format_bf(value) for value in values] == expected

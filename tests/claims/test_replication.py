@@ -11,7 +11,6 @@ from funclearn.claims import (
     replicate_ratings,
     replicate_study,
 )
-from funclearn.report.claims_figures import headline, replication_tables
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +34,7 @@ def effect(analysis, term, **changes):
     """A row for each prior."""
     numbers = {"mean": 2, "hdi_low": -1, "hdi_high": 4, "outcome_sd": 5, "horizon_sd": 10}
     row = {"analysis": analysis, "term": term, "status": "ok", "reason": ""} | numbers
+    row["formula"] = "abs_error ~ passive + (1 | participant)"
     return [
         row | {"prior": prior, "log_bf": np.log(bf)} | changes
         for prior, bf in [("scaled", 40), ("paper", 0.5)]
@@ -76,17 +76,18 @@ def test_what_is_absent_or_failed_says_so(published, study, tmp_path):
     assert yours["tau"] == "not available (this run has no search_models.csv)"
 
 
+@pytest.mark.parametrize("formula", ["log_error ~ passive", "abs_error ~ passive * quadratic"])
+def test_an_edited_model_is_not_taken_for_the_papers(published, study, tmp_path, formula):
+    run = run_with(tmp_path, effects=effect("recall", "passive", formula=formula))
+    assert "another outcome" in replicate_study(published, study, run)["recall/passive"]
+
+
 def test_alone_only_the_studys_own_numbers_are_given(published, study, claims):
     yours = replicate_study(published, study, RunTables(None))
     assert set(yours) <= set(claims.key)
     values = {key for key, text in yours.items() if not text.startswith("not available")}
     assert values == {"participants", "searchers", "bonus"}
     assert yours["participants"] == "24"
-
-    claims = claims.assign(replication=claims.key.map(yours).fillna(""))
-    assert "a value for 3 " in headline(claims)
-    without_table = [text for text, table in replication_tables(claims) if table is None]
-    assert any("Effects" in text and "no effects.csv" in text for text in without_table)
 
     no_pairs = replace(study, pairs=study.pairs.iloc[:0])
     assert "both tests" in replicate_study(published, no_pairs, RunTables(None))["bonus"]

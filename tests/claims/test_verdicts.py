@@ -6,7 +6,6 @@ import pytest
 from funclearn.claims import VERDICTS, check_claims
 from funclearn.claims.verdicts import CONSISTENT, compare
 from funclearn.datasets.published import NUMBER
-from funclearn.report.claims_figures import headline
 
 AGREEING = ["reproduced", "reconstructed", "consistent"]
 
@@ -98,10 +97,3 @@ def test_derived_claims_follow_their_sources(published):
 )
 def test_the_tolerance_is_half_of_the_last_digit(ours, verdict):
     assert compare("1.1", ours, CONSISTENT).verdict == verdict
-
-
-def test_the_headline_follows_the_verdicts(claims):
-    assert "none differs" in headline(claims) and "open question" in headline(claims)
-    changed = claims.replace({"verdict": {"open question": "consistent"}})
-    changed.loc["curve_1", "verdict"] = "differs"
-    assert "1 differs" in headline(changed) and "open question" not in headline(changed)

@@ -89,11 +89,3 @@ def _implied(effect: Any, factor: float) -> dict[str, Any]:
         "above_ceiling": printed.low > row["ceiling_high"],
         "verdict": CONSISTENT if agreeing else NEEDS_DATA if possible else OPEN,
     }
-
-
-def format_bf(bf: float) -> str:
-    """Two significant digits, or a whole number from 100 to a million."""
-    if not 1e-6 <= bf <= 1e6:
-        return "> 10⁶" if bf > 1 else "< 10⁻⁶"
-    decimals = 1 - int(np.floor(np.log10(float(f"{bf:.2g}"))))
-    return f"{bf:,.{max(decimals, 0)}f}"

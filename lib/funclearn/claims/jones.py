@@ -1,13 +1,13 @@
 """Jones et al.'s claims. Without their data, we have the design and the printed numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
 
 from funclearn.bayes import jzs_log_bf
-from funclearn.claims.intervals import format_bf, implied_bayes_factors
+from funclearn.claims.intervals import implied_bayes_factors
 from funclearn.claims.verdicts import (
     CONSISTENT,
     DIFFERS,
@@ -19,6 +19,7 @@ from funclearn.claims.verdicts import (
     statement_claims,
 )
 from funclearn.datasets.published import JONES, Printed, Published
+from funclearn.numerals import bayes_factor, number
 from funclearn.study import design
 
 
@@ -81,7 +82,7 @@ def _effect_claims(effect: Any, bf: Any, factor: float) -> Iterator[Claim]:
     scale = effect.outcome_scale + per
     yield Claim(key, "Effects", f"{bf.effect}: effect", interval, effect.place, check, scale)
 
-    ours = f"{format_bf(bf.sd_100)} (SD 100), {format_bf(bf.sd_10)} (SD 10)"
+    ours = f"{bayes_factor(np.log(bf.sd_100))} (SD 100), {bayes_factor(np.log(bf.sd_10))} (SD 10)"
     check = Check(ours, bf.verdict, f"a factor of {factor:g}, under either reading of the prior")
     name = f"{bf.effect}: Bayes factor"
     yield Claim(f"{key}/bf", "Bayes factors", name, effect.bf, effect.place, check)
@@ -94,10 +95,11 @@ def _test_claims(test: Any) -> Iterator[Claim]:
     t, df = Printed.parse(test.t), int(test.df)
     yield Claim(f"{key}/t", "Paired tests", f"{name}: t", f"t({df}) = {test.t}", test.place)
     ts = np.array([t.value, t.low, t.high])
-    derived = {
-        "d": ("d", ts / np.sqrt(df + 1), "{:.3f}".format),
+    log_bfs = [jzs_log_bf(each, df + 1) for each in ts]
+    derived: dict[str, tuple[str, Any, Callable[[float], str]]] = {
+        "d": ("d", ts / np.sqrt(df + 1), lambda d: number(d, 3)),
         "p": ("p", 2 * stdtr(df, -abs(ts)), "{:.0e}".format),
-        "bf": ("Bayes factor", np.exp([jzs_log_bf(each, df + 1) for each in ts]), format_bf),
+        "bf": ("Bayes factor", np.exp(log_bfs), lambda bf: bayes_factor(np.log(bf))),
     }
     for column, (label, values, write) in derived.items():
         printed = getattr(test, column)

@@ -1,19 +1,20 @@
 """A user's results in the form, and on the scale, of the published ones. They change no verdict."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from funclearn.claims.intervals import format_bf
 from funclearn.claims.jones import models_summary
 from funclearn.claims.run_tables import RunTables, Unavailable
 from funclearn.claims.verdicts import describe, typeset
 from funclearn.datasets.published import Published
+from funclearn.numerals import bayes_factor, interval, number, p_value
 from funclearn.study import Study
+from funclearn.study.analyses import supported_signs
 
 NOT_AVAILABLE = "not available"
 
@@ -64,18 +65,21 @@ def _regressions(published: Published, run: RunTables) -> Recipes:
     def row(effect: Any, prior: str) -> pd.Series:
         name = "appendix_effects" if effect.analysis.startswith("Appendix") else "effects"
         term = "horizon_z" if effect.term == "horizon" else effect.term
-        return run.row(name, analysis=effect.analysis, term=term, prior=prior)
+        found = run.row(name, analysis=effect.analysis, term=term, prior=prior)
+        # An edited notebook saves its own model under the paper's name for the analysis.
+        if not re.fullmatch(r"\s*(abs_error|correct)\s*~[^:*]*", found.formula):
+            raise Unavailable("the formula has another outcome, or an interaction")
+        return found
 
-    def interval(effect: Any) -> str:
-        values = on_published_scale(effect, row(effect, "paper"))
-        return "{:z.2f} [{:z.2f}, {:z.2f}]".format(*values)
+    def estimate(effect: Any) -> str:
+        return interval(*on_published_scale(effect, row(effect, "paper")))
 
     def bayes_factors(effect: Any) -> str:
         return _under_both_priors(lambda prior: row(effect, prior).log_bf)
 
     for effect in published.effects.itertuples():
         key = f"{effect.analysis}/{effect.term}"
-        yield key, partial(interval, effect)
+        yield key, partial(estimate, effect)
         yield f"{key}/bf", partial(bayes_factors, effect)
 
 
@@ -90,9 +94,7 @@ def _further_analyses(run: RunTables) -> Recipes:
         return f"Bayes factor in its favour: {factors}"
 
     def conclusions(name: str, analysis: str) -> pd.Series:
-        """For each term, its sign if the default prior gives a Bayes factor above 3, or else 0."""
-        rows = run.rows(name, analysis=analysis, prior="scaled").set_index("term")
-        return np.sign(rows["mean"]) * (rows.log_bf > np.log(3))
+        return supported_signs(run.rows(name, analysis=analysis, prior="scaled").set_index("term"))
 
     def alike(*analyses: str) -> str:
         main = conclusions("effects", "pairs")
@@ -106,7 +108,8 @@ def _further_analyses(run: RunTables) -> Recipes:
 
 
 def _under_both_priors(log_bf: Callable[[str], float]) -> str:
-    return f"{_from_log(log_bf('paper'))} (paper's prior), {_from_log(log_bf('scaled'))} (default)"
+    paper, scaled = bayes_factor(log_bf("paper")), bayes_factor(log_bf("scaled"))
+    return f"{paper} (paper's prior), {scaled} (default)"
 
 
 def _search(published: Published, run: RunTables) -> Recipes:
@@ -121,10 +124,10 @@ def _search(published: Published, run: RunTables) -> Recipes:
     def of_test(test: Any, column: str) -> str:
         row = run.row("search_tests", first=test.first, second=test.second, subset=test.subset)
         return {
-            "t": f"t({row.n - 1}) = {row.t:z.2f}",
-            "d": f"{row.d:z.2f}",
-            "p": "< 0.001" if row.p < 0.001 else f"{row.p:.3f}",
-            "bf": _from_log(row.log_bf),
+            "t": f"t({row.n - 1}) = {number(row.t)}",
+            "d": number(row.d),
+            "p": p_value(row.p),
+            "bf": bayes_factor(row.log_bf),
         }[column]
 
     for model in published.models.model:
@@ -140,7 +143,3 @@ def _search(published: Published, run: RunTables) -> Recipes:
                 f"{test.first}/{test.second}/{test.subset}/{column}",
                 partial(of_test, test, column),
             )
-
-
-def _from_log(log_bf: float) -> str:
-    return format_bf(np.exp(min(log_bf, 700)))  # more would overflow

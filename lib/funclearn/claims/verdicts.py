@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from funclearn.datasets.published import NUMBER, Printed
+from funclearn.numerals import number
 
 REPRODUCED = "reproduced"
 RECONSTRUCTED = "reconstructed"
@@ -55,7 +56,7 @@ def compare(published: str, ours: Value, earns: str) -> Check:
     text = describe(ours, published)
     if isinstance(ours, bool | str) or all(isinstance(value, int) for value in ours):
         return judge(text, text == published, earns, "exact")
-    printed = [Printed.parse(number) for number in re.findall(NUMBER, published)]
+    printed = [Printed.parse(each) for each in re.findall(NUMBER, published)]
     agrees = len(printed) == len(ours) and all(map(Printed.overlaps, printed, ours, ours))
     return judge(text, agrees, earns, "half of the last printed digit")
 
@@ -66,7 +67,7 @@ def describe(value: Value, published: str = "") -> str:
         return "yes" if value else "no"
     if isinstance(value, str):
         return value
-    numbers = [str(v) if isinstance(v, int) else f"{v:z.2f}" for v in value]
+    numbers = [str(v) if isinstance(v, int) else number(v) for v in value]
     return (" to " if " to " in published else ", ").join(numbers) or "none"
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from zlib import crc32
 
+import numpy as np
 import pandas as pd
 
 from funclearn.bayes import Prior, Regression, exact_log_bf, regress, summarise
@@ -165,3 +166,8 @@ def _horizons(rows: pd.DataFrame) -> pd.Series:
 def _no_result(term: str, prior: str, problem: Exception) -> dict[str, object]:
     status = "failed" if isinstance(problem, NotConverged) else "skipped"
     return {"term": term, "prior": prior, "status": status, "reason": str(problem)}
+
+
+def supported_signs(effects: pd.DataFrame) -> pd.Series:
+    """For each row, the sign of the effect if its Bayes factor is above 3, and otherwise 0."""
+    return np.sign(effects["mean"]) * (effects["log_bf"] > np.log(3))
