@@ -8,13 +8,13 @@ from scipy.stats import norm
 import funclearn as fl
 from funclearn import planning
 from funclearn.bayes import exact_log_bf, summarise
-from funclearn.datasets.published import read_published
 from funclearn.planning.rates import binomial_error
 
 SCENARIO = planning.Scenario(effect=0.09, person_sd=0.24, trial_sd=0.89, trials=8)
 PRIOR = {"narrow": fl.Prior(coefficient_sd=1)}
 
 
+@pytest.mark.lengthy
 def test_the_rates_match_the_normal_closed_form():
     people, studies = 1000, 300
     evidence = planning.simulate_evidence(SCENARIO, [people], PRIOR, studies, seed=1, workers=1)
@@ -54,12 +54,6 @@ def test_a_drawn_study_has_the_evidence_of_its_trials():
     assert exact_log_bf(drawn, "passive") == pytest.approx(exact_log_bf(whole, "passive"), abs=1e-4)
 
 
-def test_the_published_scenario_gives_the_printed_interval_back():
-    paper = planning.published_scenario(read_published(), "extrapolation", 576, 8)
-    assert 3.92 * 2 * paper.mean_sd / np.sqrt(576) == pytest.approx(0.15 - 0.02, abs=1e-4)
-    assert vars(paper) == pytest.approx(vars(SCENARIO), abs=0.005)
-
-
 def test_a_size_keeps_its_studies_when_others_are_added():
     one, two = (
         planning.simulate_evidence(SCENARIO, sizes, PRIOR, 2, seed=1, workers=1)
@@ -76,8 +70,8 @@ def test_the_binomial_error_is_never_zero():
 
 def test_a_lucky_small_size_is_not_recommended():
     rates = pd.DataFrame({"people": [10, 20, 30, 40], "rate": [0.81, 0.7, 0.8, 0.9]})
-    assert planning.smallest_sufficient(rates, 0.8).people == 30
-    assert planning.smallest_sufficient(rates, 0.95) is None
+    assert planning.smallest_sufficient(rates, 0.8) == 30
+    assert np.isnan(planning.smallest_sufficient(rates, 0.95))
     with pytest.raises(fl.InputError, match="target rate"):
         planning.smallest_sufficient(rates, 80)
 

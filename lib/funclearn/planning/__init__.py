@@ -1,11 +1,6 @@
 """Bayes factor design analysis for a replication of the monster task."""
 
-from funclearn.planning.effect_power import (
-    Scenario,
-    evidence_rates,
-    published_scenario,
-    simulate_evidence,
-)
+from funclearn.planning.effect_power import Scenario, evidence_rates, simulate_evidence
 from funclearn.planning.model_power import (
     comparison_rates,
     paired_power,
@@ -20,7 +15,6 @@ __all__ = [
     "evidence_rates",
     "paired_power",
     "people_needed",
-    "published_scenario",
     "simulate_evidence",
     "simulate_pool",
     "smallest_sufficient",

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from funclearn.bayes import Prior, Statistics, exact_log_bf, summarise_people
-from funclearn.datasets.published import WIDTH_IN_SES, Published
 from funclearn.errors import InputError
 from funclearn.parallel import sweep
 from funclearn.planning.rates import binomial_error, require_number, whole_numbers
@@ -46,22 +45,6 @@ class Scenario:
         means = rng.normal((0 if null else self.effect) * passive, self.mean_sd)
         within = self.trial_sd**2 * rng.chisquare(people * (self.trials - 1))
         return summarise_people({"passive": passive}, means, self.trials, within)
-
-
-def published_scenario(published: Published, analysis: str, people: int, trials: int) -> Scenario:
-    """The scenario behind a printed regression with a standardised outcome. With balanced groups,
-
-    se² = 4·(person_sd² + trial_sd²/trials) / people
-    1 = person_sd² + trial_sd² + β_passive²/4 + β_quadratic²/4 + β_horizon²
-    """
-    rows = published.effects.query("analysis == @analysis and outcome_scale == 'SDs'")
-    rows = rows.set_index("term")[["estimate", "hdi_low", "hdi_high"]].astype(float)
-    beta, se = rows.estimate, (rows.hdi_high - rows.hdi_low) / WIDTH_IN_SES
-    unexplained = 1 - (beta.passive**2 + beta.quadratic**2) / 4 - beta.horizon**2
-    of_mean = people * se.passive**2 / 4
-    within = (unexplained - of_mean) * trials / (trials - 1)
-    sds = np.sqrt([max(unexplained - within, 0), within]).tolist()
-    return Scenario(float(beta.passive), sds[0], sds[1], trials)
 
 
 def simulate_evidence(

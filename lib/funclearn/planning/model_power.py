@@ -98,7 +98,7 @@ def comparison_rates(
     sizes = whole_numbers("The numbers of searchers", sizes, least=4, most=2_000)
     rivals, rows = pool.columns.drop(FAVOURITE), []
     for cards, r2 in pool.groupby("cards"):
-        leads = r2[[FAVOURITE]].to_numpy() - r2[rivals].to_numpy()
+        leads = r2[[FAVOURITE]].to_numpy() - r2[rivals].to_numpy()  # (agent, rival)
         for people in sizes:
             rng = np.random.default_rng([seed, cards, people])
             rates = partial(_rates, people=people, limit=critical_t(people, threshold), rng=rng)
@@ -115,7 +115,7 @@ def _rates(
     leads: np.ndarray, studies: int, people: int, limit: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Shares of studies with t ≥ limit (first row) and t ≤ −limit, by rival and over all."""
-    drawn = leads[rng.integers(len(leads), size=(people, studies))]
+    drawn = leads[rng.integers(len(leads), size=(people, studies))]  # (person, study, rival)
     mean, se = drawn.mean(axis=0), drawn.std(axis=0, ddof=1) / np.sqrt(people)
     wins, loses = mean > limit * se, -mean > limit * se
     return np.array([[*wins.T, wins.all(axis=1)], [*loses.T, loses.any(axis=1)]]).mean(axis=-1)

@@ -15,12 +15,11 @@ def binomial_error(rate: Any, studies: int) -> Any:
     return np.sqrt(p * (1 - p) / (studies + 4))
 
 
-def smallest_sufficient(rates: pd.DataFrame, target: float) -> pd.Series | None:
-    """The row with the fewest people from which on the rate is at least `target`, if any."""
+def smallest_sufficient(rates: pd.DataFrame, target: float) -> float:
+    """The fewest `people` from which on every `rate` is at least `target`, or NaN if none is."""
     require_number("The target rate", target, above=0, below=1)
     ordered = rates.sort_values("people", ascending=False)
-    enough = ordered[(ordered.rate >= target).cummin()]
-    return enough.iloc[-1] if len(enough) else None
+    return ordered.people[(ordered.rate >= target).cummin()].min()
 
 
 def require_number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> None:
