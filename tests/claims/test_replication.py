@@ -111,7 +111,8 @@ def test_further_analyses(published, study, tmp_path):
 
 
 def test_search_results(published, study, tmp_path):
-    models = published.models.assign(r2=[0.1, 0.1, 0.1, 0.0, 0.3, 0.0], best=1.5, n=9)
+    models = published.models.assign(r2=[0.1, 0.1, 0.1, 0.0, 0.3, 0.0], best=0, n=9)
+    models["best_without_random"] = 1.5
     test = {"first": "GP-UCB", "second": "GP-mean", "subset": "all", "n": 9}
     test |= {"t": -2.5, "p": 0.037, "d": -0.833, "log_bf": 900}
     models = models.assign(tau_mean=1.0, tau_median=0.5, beta_mean=2.0, beta_median=3.0)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from funclearn.claims.jones import models_summary
+from funclearn.claims.jones_claims import models_summary
 from funclearn.claims.run_tables import RunTables, Unavailable
 from funclearn.claims.verdicts import describe, typeset
 from funclearn.datasets.published import Published
@@ -117,9 +117,8 @@ def _search(published: Published, run: RunTables) -> Recipes:
         return template.format(**run.row("search_models", model=model))
 
     def conclusion(key: str) -> str:
-        return describe(
-            models_summary(run.rows("search_models").set_index("model").r2.to_dict())[key]
-        )
+        r2 = {model: run.row("search_models", model=model).r2 for model in published.models.model}
+        return describe(models_summary(r2)[key])
 
     def of_test(test: Any, column: str) -> str:
         row = run.row("search_tests", first=test.first, second=test.second, subset=test.subset)
@@ -132,7 +131,7 @@ def _search(published: Published, run: RunTables) -> Recipes:
 
     for model in published.models.model:
         yield f"{model}/r2", partial(of_model, model, "{r2:z.2f}")
-        yield f"{model}/best", partial(of_model, model, "{best:.4g} of {n}")
+        yield f"{model}/best", partial(of_model, model, "{best_without_random:.4g} of {n}")
     for key in ("gp_beats_linear", "best_model"):
         yield key, partial(conclusion, key)
     for key in ("tau", "beta"):

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from funclearn.claims.doozandeh import doozandeh_claims
+from funclearn.claims.doozandeh_claims import doozandeh_claims
 from funclearn.claims.intervals import FACTOR
-from funclearn.claims.jones import jones_claims
+from funclearn.claims.jones_claims import jones_claims
 from funclearn.claims.verdicts import typeset
 from funclearn.datasets.published import DOOZANDEH, JONES, Published, read_published
 

@@ -10,6 +10,7 @@ from funclearn.files import SUFFIXES, BadInput, Problem, scan_table
 from funclearn.files.header import plain_name
 from funclearn.files.numbers import is_missing
 from funclearn.files.workbook import open_workbook
+from funclearn.resources import user_path
 from funclearn.study.checking import find_problems
 from funclearn.study.cleaning import clean
 from funclearn.study.schema import MAX_PARTICIPANTS, SCHEMAS, Schema, Tables
@@ -26,7 +27,7 @@ def read_study(path: str | Path, columns: Mapping[str, str] | None = None) -> St
     tables: Tables = {}
     problems: list[Problem] = []
     _check_mapping(columns)
-    sources = find_tables(Path(path))
+    sources = find_tables(user_path(path))
     for name, schema in SCHEMAS.items():
         if name not in sources:
             if schema.needed:

@@ -1,0 +1,32 @@
+import pytest
+
+import funclearn as fl
+
+
+@pytest.mark.lengthy
+def test_the_tables_describe_the_study(run_notebook):
+    run, study = run_notebook("01_data"), fl.simulate_study(seed=1)
+    assert not run.notices and "They are simulated" in run.text
+    assert run.table("participants").participants.sum() == 720
+    assert "**194** of them" in run.text
+
+    rows = study.estimates.merge(study.participants).query("function_type == 'quadratic'")
+    rows["error"] = rows.eval("abs(estimate - (21 - x1 ** 2 + 3 * x2 + x3))")
+    people = rows.groupby(["learning_type", "trial_type", "participant"]).error.mean()
+    saved = run.table("descriptives").set_index(["function_type", "learning_type", "measure"])
+    for (learning, kind), means in people.groupby(["learning_type", "trial_type"]):
+        row = saved.loc["quadratic", learning, f"{kind} error"]
+        assert (row["count"], row["mean"]) == pytest.approx((len(means), means.mean()))
+
+    left_out = sum(map(len, study.set_aside.values()))
+    assert run.table("exclusions").rows.sum() == left_out and f"**{left_out}**" in run.text
+    assert f"**{100 * run.table('bonuses').bonus.mean():.0f} cents**" in run.text
+
+
+@pytest.mark.slow
+def test_things_to_try(run_notebook):
+    run = run_notebook("01_data", tried=True)
+    assert run.table("participants").participants.sum() == 200
+    errors = run.table("descriptives").query("measure == 'extrapolation error'")
+    errors = errors.query("learning_type != 'none'").groupby("function_type")["mean"].mean()
+    assert errors["valley"] > 1.5 * errors["sum"]

@@ -1,0 +1,130 @@
+"""A notebook's regression on other designs, with other formulas, and when a fit fails."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+import funclearn as fl
+from funclearn.report import Page
+from funclearn.report import page as page_module
+from funclearn.report.effects import show_changes, show_effects
+from funclearn.report.effects_figures import posterior_figure
+from funclearn.study.analyses import Analysis, count_correct, recorded
+
+FORMULA = "abs_error ~ horizon_z + passive + quadratic + (1 | participant)"
+PRIORS = {"paper": fl.Prior(100, 100, 100), "scaled": fl.Prior()}
+
+
+@pytest.fixture
+def errors(small_study):
+    return small_study.estimate_errors().query("horizon > 0")
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """The text of everything that a page displays."""
+    texts = []
+
+    def display(data, **_):
+        html = BeautifulSoup(data.get("text/html", ""), "html.parser").get_text("|")
+        texts.append(data.get("text/markdown") or data.get("text/plain") or html)
+
+    monkeypatch.setattr(page_module, "display", display)
+    return texts
+
+
+def fitted(formula, rows, priors=PRIORS, **options):
+    analysis = Analysis("mine", formula, rows)
+    for label, prior in priors.items():
+        with analysis.attempt(label):
+            analysis.fits[label] = fl.regress(*analysis.model(), prior, seed=1, **options)
+    return analysis
+
+
+def test_the_horizon_is_standardised_over_the_people_who_have_every_value(errors):
+    rows = errors.assign(age=np.where(errors.horizon == 27, np.nan, errors.horizon % 7))
+    analysis = Analysis("mine", FORMULA + " + age", rows)
+    people = analysis.rows.drop_duplicates("participant")
+    assert (people.horizon_z.mean(), people.horizon_z.std()) == pytest.approx((0, 1))
+    assert analysis.horizon_sd == pytest.approx(people.horizon.std())
+    assert analysis.dropped == (errors.horizon == 27).sum() > 0
+    assert analysis.people == errors.query("horizon < 27").participant.nunique()
+
+
+def test_a_score_keeps_the_columns_that_describe_its_person(small_study):
+    answers = small_study.pair_answers().assign(age=30)
+    scores = count_correct(answers).set_index("participant")
+    assert scores.correct.to_dict() == answers.groupby("participant").correct.sum().to_dict()
+    assert {"age", "passive", "horizon"} <= set(scores) and "choice" not in scores
+
+
+@pytest.mark.parametrize(
+    "subset, reason",
+    [
+        ("horizon < 0", "no such trials"),
+        ("passive == quadratic", "collinear"),
+        ("horizon == 5 and passive == 0 and quadratic == 0", "does not vary"),
+    ],
+)
+def test_an_impossible_analysis_is_skipped_once_with_its_reason(errors, shown, subset, reason):
+    analysis = fitted(FORMULA, errors.query(subset))
+    effects = analysis.effects()
+    assert len(effects) == 6 and set(effects.status) == {"skipped"}
+    assert effects.reason.str.contains(reason).all() and effects.log_bf.isna().all()
+    show_effects(Page(), analysis)
+    assert len(shown) == 1 and shown[0].startswith("Skipped: Mine.") and reason in shown[0]
+
+
+@pytest.mark.lengthy
+def test_a_constant_condition_is_left_out_and_own_functions_are_a_factor(errors, shown):
+    kinds = np.array(["$\\oops$", "b", "c"])[errors.groupby("participant").ngroup() % 3]
+    own = errors.drop(columns="quadratic").assign(function_type=kinds).query("passive == 0")
+    analysis = fitted(FORMULA, own, {"scaled": fl.Prior()})
+    assert dict(analysis.effects().set_index("term").status) == {
+        "horizon_z": "ok",
+        "function_type[b - $\\oops$]": "ok",
+        "function_type[c - $\\oops$]": "ok",
+        "passive": "skipped",
+    }
+    Page().figure(posterior_figure([analysis], "scaled"), None, "Effects.")
+    show_effects(Page(), analysis)
+    assert "Skipped: Mine, passive. `passive` does not vary in these rows." in shown
+
+
+@pytest.mark.lengthy
+def test_a_failed_fit_is_no_number_and_leaves_no_verdict(errors, shown):
+    analysis = fitted("abs_error ~ passive", errors, {"paper": PRIORS["paper"]})
+    with analysis.attempt("scaled"):
+        raise fl.NotConverged("The chains have not mixed.")
+    failed = analysis.effects().query("prior == 'scaled'")
+    assert failed.status.tolist() == ["failed"] and failed.log_bf.isna().all()
+    show_effects(Page(), analysis)
+    assert len(shown) == 3 and shown[-1].startswith("Failed: Mine, under the scaled prior.")
+    with recorded(rows := [], prior="scaled") as row:
+        row["log_bf"] = analysis.under("scaled")
+    assert rows[0]["status"] == "failed" and np.isnan(rows[0]["log_bf"])
+
+
+@pytest.mark.lengthy
+def test_verdicts_and_changes_follow_the_truth(shown):
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame(rng.normal(size=(2000, 5)), columns=["up", "down", "idle", "slight", "e"])
+    rows = rows.assign(participant=rows.index, horizon=1, y=rows.eval("up - down + e"))
+    # Least squares then puts `idle` at exactly 0, and `slight` at 3.7 standard errors.
+    x = rows[["up", "down", "idle", "slight"]].assign(one=1)
+    rows["y"] += x[["idle", "slight"]] @ ([0, 3.7 / 2000**0.5] - np.linalg.lstsq(x, rows.y)[0][2:4])
+    analysis = fitted("y ~ up + down + idle + slight", rows)
+    assert analysis.verdicts().to_dict() == {
+        "up": "positive effect",
+        "down": "negative effect",
+        "idle": "evidence against an effect",
+        "slight": "depends on the prior",
+    }
+    other = fitted("y ~ up + down + idle", rows.eval("down = -down"), {"scaled": fl.Prior()})
+    show_changes(Page(), other, analysis)
+    assert shown == ["Conclusions that differ from the analysis “mine”: **` down `**."]
+
+    untested = fitted("y ~ up + down", rows, {"scaled": fl.Prior()}, test=["up"])
+    show_effects(Page(), untested)
+    assert list(untested.verdicts().index) == ["up"] and "nan" not in "".join(shown)
