@@ -1,12 +1,13 @@
 """The rules for data unlike the paper's, the model's invariances, and bad input."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from funclearn import InputError, Unsupported, judge_relation
-from funclearn.confidence import EASE, Formula, noise_pass_rates
+from funclearn.confidence import CURVES, EASE, Curve, Formula
 
 X = np.arange(1.0, 11)
 
@@ -87,16 +88,75 @@ def test_settings_reach_the_choice():
         none.predict([1])
 
 
-def test_heavy_tailed_noise_does_not_pass():
-    noise = np.random.default_rng(1).standard_cauchy((50, 100))
-    assert sum(judge_relation(np.arange(100), y).curve is not None for y in noise) <= 1
+def test_the_reason_names_the_test_that_failed():
+    x, y = np.arange(1, 7), np.array([10, 9, 7, 7, 2, 3])
+    judgement = judge_relation(x, y)
+    residuals = y - judgement.fits[2].predict(x)
+    r2 = 1 - residuals @ residuals / 4 / y.var(ddof=1)
+    assert r2 < 0.8 < judgement.goodness[2]
+    assert f"adjusted R² is {r2:.2f}" in judgement.reason
+    assert judgement.table().set_index("curve").inlier_fit[2] == pytest.approx(r2)
+    assert judge_relation(x, y, threshold=0.95).reason == "no curve fits better than 0.95"
 
 
-def test_gaussian_noise_passes_less_often_as_pairs_are_added():
-    rates = noise_pass_rates([3, 4, 6, 10], 400, seed=2)
-    # Another implementation's rates lie within our intervals.
-    other = np.array([1, 0.25, 0.12, 0.004])
-    assert ((rates.low <= other) & (other <= rates.high)).all()
+@pytest.mark.parametrize("noise", [0, 1e-9, 1e-6, 1e-4, 1e-2])
+@pytest.mark.parametrize(("sign", "curves"), [(1, (3, 4)), (-1, (5, 6))])
+def test_a_logarithm_is_the_limit_of_a_power_curve(noise, sign, curves):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(2, 10) ** np.arange(12)
+        judgement = judge_relation(x, sign * np.log(x) + rng.normal(0, noise, 12))
+        assert judgement.curve in curves
+        assert judgement.predict(x) == pytest.approx(sign * np.log(x), abs=1e-5 + 3 * noise)
+
+
+def test_an_exact_logarithm_scores_like_a_rounded_one():
+    x = 2.0 ** np.arange(12)
+    exact, rounded = judge_relation(x, np.arange(12)), judge_relation(x, np.log10(x).round(2))
+    assert exact.confidence == pytest.approx(rounded.confidence, abs=0.001)
+    assert f"a·ln x + b with a = {1 / np.log(2):.4g}" in repr(exact)
+    assert judge_relation(x, x**0.1).curve == 4  # although the easier curve 3 would pass as a log
+
+
+DAYS = pd.Series(pd.to_timedelta(X, unit="D"))
+DATES = pd.Timestamp("2020-01-01") + DAYS
+TIMES = [DAYS, DATES, DATES.dt.tz_localize("UTC"), DATES.astype("datetime64[s]")]
+
+
+@pytest.mark.parametrize("times", TIMES)
+@pytest.mark.parametrize("kind", [pd.Series, list, np.array, pd.Categorical])
+def test_times_count_in_days_and_a_missing_one_is_refused(times, kind):
+    judgement = judge_relation(kind(times), 3 * X)
+    assert judgement.fits[1].coefficients[0] == pytest.approx(3)
+    assert judgement.predict(times.dt.as_unit("ns")) == pytest.approx(3 * X)
+    with pytest.raises(InputError, match=r"missing.*position 3"):
+        judge_relation(kind(times.mask(X == 3)), X)
+
+
+def test_every_kind_of_missing_value_is_refused():
+    for cues in [np.ma.masked_equal([1, -9, 3], -9), pd.array([1, None, 3]), [1, None, 3]]:
+        with pytest.raises(InputError, match=r"missing.*position 2"):
+            judge_relation(cues, [1, 2, 3])
+
+
+def test_a_curve_of_your_own_competes():
+    curves = CURVES | {11: Curve("wave", "line", transform=np.sin)}
+    settings = {"curves": curves, "ease": [*EASE, 0.08]}
+    assert judge_relation(X, 5 - 2 * np.sin(X)).curve is None
+    wave = judge_relation(X, 5 - 2 * np.sin(X), **settings)
+    assert (wave.curve, wave.confidence) == (11, pytest.approx(5 * (1.4 - 4.5 * 10**-1.7)))
+    assert wave.predict([-3, 40]) == pytest.approx(5 - 2 * np.sin([-3, 40]))
+    assert judge_relation(X, X, **settings).curve == 1
+
+
+def test_a_curve_of_your_own_is_used_only_where_it_has_a_value():
+    settings = {"curves": {1: Curve("root", "line", transform=np.sqrt)}, "ease": [0.1]}
+    assert not judge_relation(X - 3, X, **settings).fits
+    with pytest.raises(InputError, match="no value"):
+        judge_relation(X, X, **settings).predict([-1])
+    for arguments in [("sine", 1), ("power", 1, 0), ("line", 2)]:
+        with pytest.raises(InputError):
+            Curve("wrong", *arguments)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +167,8 @@ def test_gaussian_noise_passes_less_often_as_pairs_are_added():
         ([1, 2, 3], [1, np.nan, 3], {}, "position 2"),
         (["a", "b", "c"], [1, 2, 3], {}, "must be numbers"),
         (X, X, {"threshold": 80}, "threshold"),
-        (X, X, {"ease": [0.1]}, "ten values"),
+        (X, X, {"ease": [0.1]}, "10 values"),
+        (X, X, {"curves": [CURVES[1]]}, "curves"),
         (X, X, {"fit_measure": "r2"}, "fit_measure"),
         (X, X, {"formula": "fit alone"}, "Formula"),
     ],

@@ -1,13 +1,13 @@
 """Doozandeh's (2016) model of confidence that two variables are related."""
 
-from funclearn.confidence.curves import CURVES, EASE, Curve, CurveFit
+from funclearn.confidence.curve_fit import CurveFit
+from funclearn.confidence.curves import CURVES, EASE, Curve
 from funclearn.confidence.formula import FIT_ALONE, NO_SAMPLE_SIZE, STANDARD, VARIANTS, Formula
 from funclearn.confidence.judgement import Judgement, judge_relation
 from funclearn.confidence.trials import (
     compare_variants,
     confidence_errors,
     judge_trials,
-    noise_pass_rates,
     predict_trials,
 )
 
@@ -26,6 +26,5 @@ __all__ = [
     "confidence_errors",
     "judge_relation",
     "judge_trials",
-    "noise_pass_rates",
     "predict_trials",
 ]

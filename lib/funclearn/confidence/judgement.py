@@ -1,6 +1,6 @@
 """The model itself: fit ten curves, filter them, and keep the one that inspires most confidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 
@@ -8,14 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from funclearn.confidence.curves import (
-    CURVES,
-    EASE,
-    CurveFit,
-    as_numbers,
-    choose_origin,
-    fit_curve,
-)
+from funclearn.confidence.curve_fit import CurveFit, as_numbers, choose_origin, fit_curves
+from funclearn.confidence.curves import CURVES, EASE, Curve
 from funclearn.confidence.formula import STANDARD, Formula
 from funclearn.errors import InputError, Unsupported
 
@@ -60,25 +54,33 @@ class Judgement:
         return self.fits[self.curve].predict(cues, bounds)
 
     def table(self) -> pd.DataFrame:
-        """A row for each curve that could be fitted; those that are filtered have no confidence."""
+        """A row for each curve that could be fitted; those that are filtered have no confidence.
+
+        `inlier_fit` is the adjusted R² over the pairs that keep some weight.
+        """
         rows = [
-            (k, fit.curve.name, self.goodness[k], self.scores[k] if k in self.passed else np.nan)
+            (k, fit.curve.name, self.goodness[k], fit.inlier_r2, np.clip(self.scores[k], 0, 10))
             for k, fit in self.fits.items()
         ]
-        table = pd.DataFrame(rows, columns=["curve", "shape", "fit", "confidence"])
-        return table.assign(confidence=table["confidence"].clip(0, 10))
+        table = pd.DataFrame(rows, columns=["curve", "shape", "fit", "inlier_fit", "confidence"])
+        return table.assign(confidence=table["confidence"].where(table["curve"].isin(self.passed)))
 
     def __repr__(self) -> str:
         if self.curve is None:
             return f"No relation (confidence 0): {self.reason}."
         fit = self.fits[self.curve]
-        values = ", ".join(f"{k} = {v:.4g}" for k, v in zip("abcd", fit.coefficients, strict=False))
-        sign = "−" if self.origin > 0 else "+"
-        shift = f", where x = cue {sign} {abs(self.origin):.12g}" if self.origin else ""
+        rule, coefficients = fit.curve.rule, fit.coefficients
+        if fit.logarithmic:
+            a, b, c = coefficients
+            rule, coefficients = "its limit a·ln x + b", (a * b, a + c)
+        values = ", ".join(f"{k} = {v:.4g}" for k, v in zip("abcd", coefficients, strict=False))
+        x = "cue" if fit.curve.transform is None else "transform(cue)"
+        x += f" {'−' if fit.origin > 0 else '+'} {abs(fit.origin):.12g}" if fit.origin else ""
+        where = "" if x == "cue" else f", where x = {x}"
         note = " Three points always fit a parabola." if self.saturated else ""
         return (
             f"Curve {self.curve} ({fit.curve.name}), confidence {self.confidence:.2f}: "
-            f"{fit.curve.rule} with {values.replace(' -', ' −')}{shift}.{note}"
+            f"{rule} with {values.replace(' -', ' −')}{where}.{note}"
         )
 
 
@@ -88,6 +90,7 @@ def judge_relation(
     *,
     threshold: float = 0.8,
     formula: Formula = STANDARD,
+    curves: Mapping[int, Curve] = CURVES,
     ease: Sequence[float] = EASE,
     fit_measure: str = "robust",
 ) -> Judgement:
@@ -95,27 +98,41 @@ def judge_relation(
 
     A curve passes if its goodness of fit exceeds `threshold`, both by `fit_measure` ("robust"
     or "ordinary" adjusted R²) and over the points that keep some weight. Of those that pass,
-    the highest `formula(ease, fit, n)` wins. `ease` has a value for each of the ten curves.
+    the highest `formula(ease, fit, n)` wins. `ease` has a value for each of the `curves`.
     """
     x, y = as_numbers(cues, "cues"), as_numbers(criteria, "criteria")
     if x.ndim != 1 or x.shape != y.shape:
         raise InputError(
             f"`cues` and `criteria` must be two lists of one length, not {x.shape} and {y.shape}."
         )
-    _check_settings(threshold, formula, ease, fit_measure)
+    _check_settings(threshold, formula, curves, ease, fit_measure)
     if reason := _too_plain(x, y):
         return Judgement(None, reason)
 
-    origin = choose_origin(x)
-    fits = {k: fit for k, curve in CURVES.items() if (fit := fit_curve(curve, x, y, origin))}
+    fits = fit_curves(curves, x, y)
     robust = fit_measure == "robust"
     goodness = {k: fit.robust_r2 if robust else fit.ordinary_r2 for k, fit in fits.items()}
-    eases = dict(zip(CURVES, map(float, ease), strict=True))
+    eases = dict(zip(curves, map(float, ease), strict=True))
     scores = {k: formula(eases[k], goodness[k], len(x)) for k in fits}
     # The second test stops a flat curve from passing by discarding all of the variation.
     passed = tuple(k for k in fits if min(goodness[k], fits[k].inlier_r2) > threshold)
-    reason = "" if passed else f"no curve fits better than {threshold:g}"
-    return Judgement(_highest(scores, passed), reason, origin, fits, goodness, scores, passed)
+    reason = "" if passed else _why_none_passes(fits, goodness, threshold)
+    chosen = _highest(scores, passed)
+    return Judgement(chosen, reason, choose_origin(x), fits, goodness, scores, passed)
+
+
+def _why_none_passes(
+    fits: dict[int, CurveFit], goodness: dict[int, float], threshold: float
+) -> str:
+    best = max(goodness, key=goodness.__getitem__, default=None)
+    if best is None or goodness[best] <= threshold:
+        return f"no curve fits better than {threshold:g}"
+    fit = fits[best]
+    kept = f"over the {np.count_nonzero(fit.weights)} of {len(fit.weights)} pairs that keep weight"
+    opening = f"curve {best} has a fit of {goodness[best]:.2f}, but {kept}"
+    if np.isinf(fit.inlier_r2):
+        return f"{opening} there is too little variation to test it"
+    return f"{opening} its adjusted R² is {fit.inlier_r2:z.2f}, which is not above {threshold:g}"
 
 
 def _highest(scores: dict[int, float], among: tuple[int, ...]) -> int | None:
@@ -128,19 +145,29 @@ def _too_plain(x: np.ndarray, y: np.ndarray) -> str:
         return "there are fewer than three pairs"
     if x.min() == x.max():
         return "the cue does not vary"
-    if np.unique(y, return_counts=True)[1].max() >= 0.75 * len(y):
-        return "at least three quarters of the criteria are identical"
+    if y.min() == y.max():
+        return "the criterion does not vary"
+    if len(y) > 3 and np.count_nonzero(y != np.median(y)) == 1:
+        return "all criteria but one are identical"
     return ""
 
 
 def _check_settings(
-    threshold: float, formula: Formula, ease: Sequence[float], fit_measure: str
+    threshold: float,
+    formula: Formula,
+    curves: Mapping[int, Curve],
+    ease: Sequence[float],
+    fit_measure: str,
 ) -> None:
     if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
         raise InputError(f"`threshold` must be a number from 0 to 1, not {threshold!r}.")
     if not isinstance(formula, Formula):
         raise InputError(f"`formula` must be a Formula, such as FIT_ALONE, not {formula!r}.")
-    if as_numbers(ease, "ease").shape != (len(CURVES),):
-        raise InputError("`ease` must have ten values, one for each curve of Table 1.")
+    if not isinstance(curves, Mapping) or not all(
+        isinstance(k, int) and k > 0 and isinstance(curve, Curve) for k, curve in curves.items()
+    ):
+        raise InputError("`curves` must map numbers from 1 up to Curves, as CURVES does.")
+    if as_numbers(ease, "ease").shape != (len(curves),):
+        raise InputError(f"`ease` must have {len(curves)} values, one for each curve.")
     if fit_measure not in FIT_MEASURES:
         raise InputError(f'`fit_measure` must be "robust" or "ordinary", not {fit_measure!r}.')

@@ -4,7 +4,8 @@ Compiled, because one judgement solves some hundreds of these small problems.
 """
 
 import numpy as np
-from numba import njit
+
+from funclearn.compiling import jit
 
 # The sizes of exponent that are searched. At the first a power curve has become a logarithm;
 # past the last it is a step at one end.
@@ -12,7 +13,7 @@ EXPONENTS = np.concatenate([[1e-7], np.geomspace(0.05, 50, 22)])
 GOLDEN = (np.sqrt(5) - 1) / 2
 
 
-@njit(cache=True)
+@jit()
 def _inner(u: np.ndarray, v: np.ndarray, weights: np.ndarray) -> float:
     total = 0.0
     for i in range(len(u)):
@@ -20,7 +21,7 @@ def _inner(u: np.ndarray, v: np.ndarray, weights: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True)
+@jit()
 def project(
     columns: np.ndarray, y: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -49,7 +50,7 @@ def project(
     return coefficients, residuals, leverages
 
 
-@njit(cache=True)
+@jit()
 def fit_polynomial(
     powers: np.ndarray, y: np.ndarray, sign_a: int, sign_b: int, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +78,7 @@ def fit_polynomial(
     return best, best_residuals
 
 
-@njit(cache=True)
+@jit()
 def _power_loss(
     b: float, log_x: np.ndarray, y: np.ndarray, weights: np.ndarray, sign: int, work: np.ndarray
 ) -> tuple[float, float, float]:
@@ -102,7 +103,7 @@ def _power_loss(
     return _inner(work, work, weights), a, mean_y - a * (mean_g + shift)
 
 
-@njit(cache=True)
+@jit()
 def fit_power(
     log_x: np.ndarray, y: np.ndarray, sign_a: int, sign_b: int, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,13 +1,12 @@
 """The model on a whole experiment. `pairs` is a table of trial, cue and criterion throughout."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
-from funclearn.confidence.formula import VARIANTS
+from funclearn.confidence.formula import STANDARD, VARIANTS
 from funclearn.confidence.judgement import Judgement, judge_relation
 from funclearn.errors import InputError
 from funclearn.parallel import progress
@@ -15,6 +14,8 @@ from funclearn.parallel import progress
 
 def judge_trials(pairs: pd.DataFrame, **settings: Any) -> dict[Hashable, Judgement]:
     """A judgement for each trial. `settings` are those of `judge_relation`."""
+    if pairs["trial"].isna().any():
+        raise InputError("Every pair must name its trial.")
     trials = progress(pairs.groupby("trial", sort=False), "Judging")
     return {k: judge_relation(rows["cue"], rows["criterion"], **settings) for k, rows in trials}
 
@@ -23,10 +24,12 @@ def compare_variants(pairs: pd.DataFrame, **settings: Any) -> pd.DataFrame:
     """A row per trial: n, and each formula's curve, confidence and unclipped confidence.
 
     The reduced models' columns end in `_fit_alone` and `_no_sample_size`. No relation is <NA>.
+    A `formula` among the settings takes the place of the standard one.
     """
     table = pairs.groupby("trial", sort=False).size().rename("n").reset_index()
-    for variant, formula in VARIANTS.items():
-        judgements = judge_trials(pairs, formula=formula, **settings).values()
+    formulas = VARIANTS | {"standard": settings.get("formula", STANDARD)}
+    for variant in VARIANTS:
+        judgements = judge_trials(pairs, **settings | {"formula": formulas[variant]}).values()
         table[_column("curve", variant)] = pd.array([j.curve for j in judgements], dtype="Int64")
         table[_column("confidence", variant)] = [j.confidence for j in judgements]
         table[_column("unclipped", variant)] = [j.unclipped_confidence for j in judgements]
@@ -59,21 +62,6 @@ def confidence_errors(variants: pd.DataFrame, ratings: pd.DataFrame) -> pd.Serie
     rated = variants.set_index("trial").loc[human.index]
     errors = {v: (rated[_column("confidence", v)] - human).abs().mean() for v in VARIANTS}
     return pd.Series(errors, name="error").rename_axis("variant")
-
-
-def noise_pass_rates(
-    sizes: Sequence[int], samples: int, seed: int, **settings: Any
-) -> pd.DataFrame:
-    """How often Gaussian noise at the cues 1 … n is judged a relation, with a 95% interval."""
-    if not isinstance(samples, int) or samples < 1:
-        raise InputError(f"The number of noise samples must be 1 or more, not {samples!r}.")
-    rows = []
-    for n in progress(sizes, "Noise"):
-        noise = np.random.default_rng([seed, n]).normal(size=(samples, n))
-        found = [judge_relation(np.arange(1, n + 1), y, **settings).curve for y in noise]
-        passed = samples - found.count(None)
-        rows.append((n, passed / samples, *binomtest(passed, samples).proportion_ci()))
-    return pd.DataFrame(rows, columns=["n", "rate", "low", "high"])
 
 
 def _column(quantity: str, variant: str) -> str:
