@@ -1,12 +1,10 @@
-"""The loaders and distances, on made-up files in the authors' layouts."""
+"""The loaders, on made-up files in the authors' layouts."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import stats
 
 from funclearn import InputError, Unsupported
-from funclearn.datasets import curve_distances, dynamic_function, function_estimation
+from funclearn.datasets import dynamic_function, function_estimation
 from funclearn.datasets.function_estimation import GRID
 
 SAMPLES = "email,name,seaName,sample_num,x,t\n" + "".join(
@@ -25,9 +23,6 @@ def test_samples_keep_nothing_personal(tmp_path, monkeypatch):
     samples = dynamic_function.load_samples()
     assert list(samples) == ["participant", "round", "kind", "trial", "x", "outcome"]
     assert samples.participant.tolist() == [1] * 8 + [2] * 8
-    binned, options = dynamic_function.in_bins(samples, 2)
-    assert options.x.tolist() == [0.25, 0.75]
-    assert binned.x[:8].tolist() == [0.25] * 4 + [0.75] * 4
 
 
 def test_absent_data_says_how_to_get_it(tmp_path, monkeypatch):
@@ -54,7 +49,7 @@ def test_a_damaged_copy_is_refused(tmp_path, text, message):
         dynamic_function.load_samples(save(tmp_path, dynamic_function.FILE, text))
 
 
-def test_distances_of_made_up_drawings(tmp_path):
+def test_made_up_drawings(tmp_path):
     # Twelve people draw level lines at 0, 0.01, … from −0.61 to 0.61, on one set at two zooms.
     points = [(-0.51, 0.1), (0, 0.4), (0.51, 0.2)]
     stimuli = "".join(f"1,{z},{x / z},{y / z},3,{z},1\n" for z in (1, 2) for x, y in points)
@@ -66,32 +61,5 @@ def test_distances_of_made_up_drawings(tmp_path):
     )
     assert (drawings.curves, drawings.plots.point_set.tolist()) == (24, [1, 1])
     assert np.isnan(drawings.heights[:, :, np.abs(GRID) > 0.61]).all()
-
-    others = curve_distances.others_mean(drawings.heights)
-    table = curve_distances.distances(drawings, {"high": np.full((2, 81), 5), "others": others})
-    first = table[table.person == 0]
-    assert first.others.tolist() == pytest.approx([0.06] * len(first))  # without their own line
-    assert first[first.region == "inside"].groupby("plot").size().tolist() == [41, 21]
-
-    summary = curve_distances.over_people(table, ["region"], ["high"]).iloc[0]
-    interval = stats.ttest_1samp(1 - np.arange(12) / 100, 0).confidence_interval()
-    assert (summary.low, summary.high) == pytest.approx(tuple(interval))
-
-
-def test_people_count_equally_however_much_they_drew():
-    table = pd.DataFrame({"person": [1, 1, 1, 2], "region": "inside", "gap": [0, 0, 0, 1.0]})
-    assert curve_distances.over_people(table, ["region"], ["gap"])["mean"].item() == 0.5
-
-
-def test_rank_correlation_with_ties_matches_scipy():
-    x, y = [0, 0, 0, 5, 7, 6], [0.4, 0.6, 0.3, 0.35, 0.1, 0.2]
-    ours = curve_distances.rank_correlation(x, y, seed=1)
-    exact = stats.permutation_test(
-        (y,),
-        lambda v: abs(stats.spearmanr(x, v).statistic),
-        permutation_type="pairings",
-        alternative="greater",
-    )
-    assert ours["rho"] == pytest.approx(stats.spearmanr(x, y).statistic)
-    assert ours["p"] == pytest.approx(exact.pvalue, abs=0.01)
-    assert ours["low"] < ours["rho"] < ours["high"]
+    assert drawings.heights[:, 1, 40] == pytest.approx(np.arange(12) / 100)
+    assert drawings.inside.sum(axis=1).tolist() == [41, 21]
