@@ -1,9 +1,11 @@
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from funclearn import InputError
 from funclearn.datasets.doozandeh import table2_pairs
-from funclearn.files.pairs import MAX_TRIALS, read_pairs, read_ratings
+from funclearn.files.pairs import MAX_TRIALS, parse_pairs, read_pairs, read_ratings
 
 
 @pytest.fixture
@@ -44,3 +46,50 @@ def test_every_bad_rating_is_named_by_row(saved):
         read_ratings(saved(text), table2_pairs())
     found = [(problem.row, problem.column) for problem in raised.value.problems]
     assert found == [(2, "confidence"), (3, "trial"), (5, "trial")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1 2.5 -4 ", " 1, 2.5,  −4, ", "1,2.5, -4", "1\t2.5\t-4", "1\t2,5\t-4", "1; 2,5; -4"],
+)
+def test_typed_numbers_are_read(text):
+    assert parse_pairs(text, "7 8 9").cue.tolist() == [1, 2.5, -4]
+
+
+def test_typed_text_may_be_empty_or_untidy():
+    assert parse_pairs("", "").empty
+    assert parse_pairs("2,4,6, 8,10", "1 1.414 1.732 2 2.236").to_dict("list") == {
+        "cue": [2, 4, 6, 8, 10],
+        "criterion": [1, 1.414, 1.732, 2, 2.236],
+    }
+
+
+CELLS = st.one_of(st.none(), st.integers(-50, 50))
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=2, max_size=8), st.sampled_from("\t;, "))
+def test_gaps_never_give_pairs_that_were_not_entered(rows, separator):
+    cells = [["" if cell is None else str(cell) for cell in box] for box in zip(*rows, strict=True)]
+    complete = [list(row) for row in rows if None not in row]
+    try:
+        pairs = parse_pairs(*map(separator.join, cells))
+    except InputError:
+        assert separator in ", " and len(complete) < len(rows)
+    else:
+        assert pairs.to_numpy().tolist() == complete
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1 " * 13 + "24..4", r"row 14, column Criteria: expected a number.*'24\.\.4'"),
+        ("1,5 2,5", r"row 2, column Criteria.*'5 2'"),
+        ("1,5, 2,5", "Criteria: if these commas are decimal"),
+        ("1  3", "row 2, column Criteria: expected single spaces"),
+        ("1 2", "3 cues but 2 criteria"),
+        ("1 " * 201, "at most 200"),
+    ],
+)
+def test_a_slip_is_named_by_box_and_entry(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_pairs("1 2 3", text)

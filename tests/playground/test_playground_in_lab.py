@@ -87,10 +87,18 @@ def test_a_slider_redraws_the_agent(lab):
 
 def test_edited_points_are_judged_and_a_slip_is_explained(lab):
     criteria = lab.locator(".widget-text", has_text="Criteria").locator("input")
-    for text, answer in [("1 2 x", "Expected numbers such as"), ("1 2 3 4 5 6", "rising line")]:
+    for text, answer in [("1 2 x", "row 3, column Criteria"), ("1 2 3 4 5 6", "rising line")]:
         criteria.fill(text)
         criteria.press("Enter")
         assert "Traceback" not in output_with(lab, answer).inner_text()
+
+
+def test_pasted_rows_keep_their_gaps(lab):
+    for box, cells in {"Cues": "1,2,3,4,5,,7", "Criteria": "10,,30,40,50,60,70"}.items():
+        field = lab.locator(".widget-text", has_text=box).locator("input")
+        field.fill(cells.replace(",", "\t"))
+        field.press("Enter")
+    assert "a = 10" in output_with(lab, "missing value: 2").inner_text()
 
 
 def test_an_uploaded_game_replaces_the_simulated_one(lab):
@@ -101,3 +109,4 @@ def test_an_uploaded_game_replaces_the_simulated_one(lab):
     output.get_by_text("replayed the game").wait_for()
     assert output.locator("img").count() == 2
     assert "simulated GP-UCB agent" not in output.inner_text()
+    assert lab.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0

@@ -1,7 +1,6 @@
 """Sliders for a drawing function, or one still picture where there is no one to move them."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import log10
@@ -19,7 +18,6 @@ STILL = (
     "*This is a still picture. For the controls, run this notebook in JupyterLab: "
     "`make lab` in a clone of the repository, or Binder.*"
 )
-MAX_NUMBERS = 200
 
 
 def _look(label: str) -> dict[str, Any]:
@@ -102,18 +100,6 @@ def explore_file(
     upload = widgets.FileUpload(description=label, layout={"width": "auto"})
     picture = widgets.interactive_output(_forgiving(page, draw_upload), {"uploaded": upload})
     display(widgets.Box([upload]), picture)
-
-
-def numbers(text: str) -> list[float]:
-    """The numbers in a text box. In "1,5 2,5" the commas could be decimal, so that is refused."""
-    text = text.replace("−", "-").strip(" ,")
-    words = re.split(r",?\s+" if len(text.split()) > 1 else ",", text) if text else []
-    if len(words) > MAX_NUMBERS:
-        raise InputError(f"Give at most {MAX_NUMBERS} numbers here.")
-    try:
-        return [float(word) for word in words]
-    except ValueError:
-        raise InputError(f"Expected numbers such as 1 2.5 4, found {text[:60]!r}.") from None
 
 
 def _in_batch() -> bool:

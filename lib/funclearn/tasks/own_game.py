@@ -1,0 +1,28 @@
+"""One person's monster game, for the playground."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from funclearn.errors import InputError, Unsupported
+from funclearn.tasks.assignments import assign
+from funclearn.tasks.records import read_record
+from funclearn.tasks.tabulating import tabulate
+
+
+def read_game(file: str | Path) -> tuple[pd.DataFrame, str]:
+    """A record's choices (participant, trial, the features, outcome), and its function type."""
+    record = read_record(file)
+    if record["task"] != "monsters":
+        raise InputError("This record is of the confidence task. Give one of the monster game.")
+    if record["learning_type"] != "active" or record["horizon"] < 2:
+        chosen = "only one card" if record["learning_type"] == "active" else "no cards"
+        raise Unsupported(f"You chose {chosen} in this game. Play {active_link()} to choose more.")
+    choices = tabulate([("you", record)])["learning"]
+    return choices.drop(columns=["position", "ms"]), record["function_type"]
+
+
+def active_link() -> str:
+    """The address, in a checkout, of a game in which the player chooses most of the cards."""
+    games = assign(36, seed=1).query("learning_type == 'active' and 5 < horizon < 27")
+    return f"experiment/monsters.html?participant={games['participant'].iloc[0]}"
