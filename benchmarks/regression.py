@@ -1,6 +1,7 @@
-"""Time one table of three Bayes factors beside brms and bridgesampling, in CPU seconds.
+"""Time a table of Bayes factors beside brms and bridgesampling, in CPU seconds.
 
-Run with `make bench`. The R side takes about ten minutes; `--ours` leaves it out.
+Run with `make bench`. The R side takes up to half an hour; `--ours` leaves it out. Name `gaussian`
+or `logistic` to time that table alone.
 """
 
 import json
@@ -11,50 +12,78 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 R_ENV = HERE.parent / ".r-env"
-DATA = HERE.parent / "tests" / "reference" / "regression_A.csv"
-FORMULA = "abs_error ~ passive + quadratic + horizon_z + (1 | participant)"
+REFERENCE = HERE.parent / "tests" / "reference"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 REPEATS = 10
 
 
-def tables(copies: int, repeats: int) -> dict:
+class Table(NamedTuple):
+    data: Path
+    outcome: str
+    terms: list[str]
+    family: str
+    prior: tuple[float, float, float]
+
+
+TABLES = {
+    "gaussian": Table(
+        REFERENCE / "regression_A.csv",
+        "abs_error",
+        ["passive", "quadratic", "horizon_z"],
+        "gaussian",
+        (100, 100, 100),
+    ),
+    "logistic": Table(
+        REFERENCE / "regression_L.csv", "correct", ["passive", "hard"], "bernoulli", (2, 1, 1)
+    ),
+}
+
+
+def fit_tables(name: str, copies: int, repeats: int) -> dict:
     """In a new process: fit the table, with `copies` times the participants, again and again."""
     import numpy as np
     import pandas as pd
 
     import funclearn as fl
-    from funclearn.bayes import exact_log_bf, summarise
+    from funclearn.bayes import exact_log_bf
 
-    one = pd.read_csv(DATA)
+    data, outcome, terms, family, scales = TABLES[name]
+    formula, one = f"{outcome} ~ {' + '.join(terms)} + (1 | participant)", pd.read_csv(data)
     table = pd.concat(one.assign(participant=one.participant + 1000 * i) for i in range(copies))
-    prior, clock, log_bfs = fl.Prior(100, 100, 100), [], []
+    prior, clock, log_bfs = fl.Prior(*scales), [], []
     for seed in range(1 + repeats):
-        log_bfs.append(fl.regress(FORMULA, table, prior=prior, seed=seed).effects.log_bf)
+        fit = fl.regress(formula, table, prior, seed, family=family)
+        log_bfs.append(fit.effects.log_bf)
         clock.append(time.process_time())  # counts from the interpreter's start
-    exact = {t: exact_log_bf(summarise(FORMULA, table), t, prior) for t in log_bfs[0].index}
+    if name == "gaussian":
+        right = {term: exact_log_bf(fit.statistics, term, prior) for term in terms}
+    else:  # for the table as it is; copies of it have no reference
+        reference = pd.read_csv(REFERENCE / "logistic_and_crossed.csv").query("family == @family")
+        right = dict(zip(reference.term, reference.log_bf, strict=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "first": clock[0],
         "further": np.diff(clock).mean() if repeats else None,
-        "error": (pd.DataFrame(log_bfs) - pd.Series(exact)).abs().max(axis=None),
-        "exact": exact,
+        "error": (pd.DataFrame(log_bfs) - pd.Series(right)).abs().max(axis=None),
+        "right": right,
         "megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10),
     }
 
 
-def time_ours(cache: Path, copies: int, repeats: int) -> dict:
+def time_ours(name: str, cache: Path, copies: int, repeats: int) -> dict:
     settings = ONE_THREAD | {
         "PYTENSOR_FLAGS": f"base_compiledir={cache}",
         "NUMBA_CACHE_DIR": str(cache / "numba"),
     }
-    command = [sys.executable, __file__, "--tables", str(copies), str(repeats)]
+    command = [sys.executable, __file__, "--fit", name, str(copies), str(repeats)]
     return json.loads(subprocess.check_output(command, env=os.environ | settings))
 
 
-def time_brms(scratch: Path) -> tuple[float, dict]:
+def time_brms(name: str, scratch: Path) -> tuple[float, dict]:
     """R's whole CPU time, and each model's evidence and stages."""
     import pandas as pd
 
@@ -68,7 +97,9 @@ def time_brms(scratch: Path) -> tuple[float, dict]:
         "R_MAKEVARS_USER": str(scratch / "Makevars"),
     }
     before = os.times()
-    command = [R_ENV / "bin" / "Rscript", HERE / "regression.R", DATA, scratch / "brms.csv"]
+    data, outcome, terms, family, scales = TABLES[name]
+    command = [R_ENV / "bin" / "Rscript", HERE / "regression.R", data, scratch / "brms.csv"]
+    command += [family, *map(str, scales), outcome, *terms]
     subprocess.run(command, env=os.environ | settings, check=True)
     seconds = sum(os.times()[2:4]) - sum(before[2:4])
     models = pd.read_csv(scratch / "brms.csv", index_col="without")
@@ -76,16 +107,13 @@ def time_brms(scratch: Path) -> tuple[float, dict]:
     return seconds, models.to_dict("series")
 
 
-def main() -> None:
+def report(name: str) -> None:
+    print(f"\nThe {name} table", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        scratch, peer = Path(folder), None
-        if not R_ENV.is_dir():
-            print("Timing funclearn alone. To add brms, run\n")
-            print("    micromamba create -y -p ./.r-env -f benchmarks/r-environment.yml\n")
-        elif "--ours" not in sys.argv:
-            peer = time_brms(scratch)
-        cold = time_ours(scratch, 1, 0)
-        warm, large = time_ours(scratch, 1, REPEATS), time_ours(scratch, 10, REPEATS)
+        scratch = Path(folder)
+        peer = time_brms(name, scratch) if R_ENV.is_dir() and "--ours" not in sys.argv else None
+        cold = time_ours(name, scratch, 1, 0)
+        warm, large = (time_ours(name, scratch, copies, REPEATS) for copies in (1, 10))
 
     print(f"First table, cold cache  {cold['first']:6.2f} s")
     for label, key in [
@@ -94,20 +122,26 @@ def main() -> None:
     ]:
         print(f"{label}  {warm[key]:6.2f} s; ten times the people: {large[key]:.2f} s")
     print(f"Peak memory {warm['megabytes']:.0f} MB; ten times the people: {large['megabytes']:.0f}")
-    print(f"Largest error of a log BF {warm['error']:.4f}; ten times: {large['error']:.4f}")
+    print(f"Largest error of a log BF {warm['error']:.4f}")
+    if name == "gaussian":
+        print(f"  with ten times the people {large['error']:.4f}")
     if peer:
         seconds, models = peer
         evidence, refit = models["evidence"], (models["sample"] + models["bridge"]).sum()
-        errors = [evidence["nothing"] - evidence[t] - bf for t, bf in warm["exact"].items()]
+        errors = [evidence["nothing"] - evidence[t] - bf for t, bf in warm["right"].items()]
         print("Errors of brms's log BFs", ", ".join(f"{error:+.2f}" for error in errors))
         print(f"Speed-up, cold cache     {seconds / cold['first']:5.0f}×")
-        print(f"Speed-up, first table    {seconds / warm['first']:5.0f}× (target 25)")
-        print(f"Speed-up, further tables {seconds / warm['further']:5.0f}× (target 200)")
+        print(f"Speed-up, first table    {seconds / warm['first']:5.0f}×")
+        print(f"Speed-up, further tables {seconds / warm['further']:5.0f}×")
         print(f"  against brms without its compiling {refit / warm['further']:.0f}×")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--tables"]:
-        print(json.dumps(tables(*map(int, sys.argv[2:]))))
+    if sys.argv[1:2] == ["--fit"]:
+        print(json.dumps(fit_tables(sys.argv[2], *map(int, sys.argv[3:]))))
     else:
-        main()
+        if not R_ENV.is_dir():
+            print("Timing funclearn alone. To add brms, run\n")
+            print("    micromamba create -y -p ./.r-env -f benchmarks/r-environment.yml")
+        for name in [name for name in TABLES if name in sys.argv] or TABLES:
+            report(name)

@@ -3,11 +3,16 @@
 from importlib import import_module
 from typing import Any
 
+from funclearn.caches import use_writable_caches
+
+use_writable_caches()
+
 # Names load on first use, so that `import funclearn` does not wait for PyMC or numba.
 _HOMES = {
     "Evidence": "bayes",
     "Prior": "bayes",
     "bridge_sample": "bayes",
+    "compare": "bayes",
     "jzs_log_bf": "bayes",
     "regress": "bayes",
     "judge_relation": "confidence",

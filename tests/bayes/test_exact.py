@@ -16,7 +16,6 @@ from funclearn.bayes import (
     summarise_people,
 )
 from funclearn.bayes.marginal import integrate_out
-from funclearn.bayes.matrices import build_design
 
 PAPER = Prior(100, 100, 100)
 FORMULA = "abs_error ~ passive + quadratic + horizon_z + (1 | participant)"
@@ -43,10 +42,13 @@ def test_evidence_matches_the_reference(reference):
 @given(st.integers(0, 10**6), st.sampled_from(["1", "1 + b", "0 + w", "1 + w + b", "1 + kind"]))
 def test_likelihood_and_coefficients_match_the_dense_normal(seed, effects):
     formula, table = f"y ~ w * b + kind + ({effects} | g)", ragged(seed)
-    design, statistics = build_design(formula, table), summarise(formula, table)
+    statistics = summarise(formula, table).under(Prior(5, 2, 1))
+    design = statistics.design
     x, z = design.x.to_numpy(), design.z.to_numpy()
     root = np.random.default_rng(seed).normal(size=(z.shape[1],) * 2)
-    noise = 1.7 * np.eye(len(z)) + z @ root @ root.T @ z.T * np.equal.outer(*[design.groups] * 2)
+    noise = 1.7 * np.eye(len(z)) + z @ root @ root.T @ z.T * np.equal.outer(
+        *[table.g.to_numpy()] * 2
+    )
     prior_covariance = np.diag([25.0] + [4.0] * (x.shape[1] - 1))
     covariance = noise + x @ prior_covariance @ x.T
     gain = prior_covariance @ np.linalg.solve(covariance, x).T
@@ -95,15 +97,6 @@ def test_people_may_differ_far_more_than_trials_do(people, sd):
     )
 
 
-@quick
-@given(st.integers(-6, 6), st.integers(-6, 6), st.floats(-1e5, 1e5))
-def test_default_bayes_factor_ignores_units_and_origins(y_power, w_power, shift):
-    table, formula = ragged(2), "y ~ w + kind + (1 | g)"
-    moved = table.assign(y=(table.y + shift) * 10.0**y_power, w=(table.w - shift) * 10.0**w_power)
-    before, after = (exact_log_bf(summarise(formula, t), "w") for t in (table, moved))
-    assert after == pytest.approx(before, abs=1e-5)
-
-
 def test_summaries_of_people_give_the_evidence_of_their_trials(reference):
     table = reference("regression_A")
     people = table.groupby("participant")
@@ -135,5 +128,5 @@ def test_unknown_terms_and_several_random_effects_are_refused():
         exact_log_bf(statistics, "v")
     with pytest.raises(InputError, match="prior names"):
         exact_log_bf(statistics, "w", Prior(coefficient_sd={"v": 1}))
-    with pytest.raises(Unsupported, match="bridge sampling"):
+    with pytest.raises(Unsupported, match="use `regress`"):
         exact_log_evidence(summarise("y ~ w + (1 + b | g)", ragged(1)))

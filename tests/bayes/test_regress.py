@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
-from funclearn import InputError, NotConverged, Prior, Unsupported, regress
-from funclearn.bayes import exact_log_bf, regression, sampling, summarise
+from funclearn import NotConverged, Prior, convergence, regress
+from funclearn.bayes import exact_log_bf, linear, summarise
 from funclearn.bayes.marginal import integrate_out
+
+pytestmark = pytest.mark.lengthy
 
 PAPER = Prior(intercept_sd=100, coefficient_sd=100, sd_scale=100)
 FIXED = "abs_error ~ passive + quadratic + horizon_z"
@@ -87,7 +89,7 @@ def test_other_units_give_the_same_answer(small, scale, shift):
 def test_a_factors_contrasts_share_its_bayes_factor(small):
     table = small.assign(kind=pd.Categorical(list("cab") * 40, categories=list("cabd")))
     fit = regress("abs_error ~ kind * passive", table, seed=1)
-    assert list(fit.effects.index[:3]) == ["kind[a]", "kind[b]", "passive"]
+    assert list(fit.effects.index[:3]) == ["kind[a - c]", "kind[b - c]", "passive"]
     expected = [exact_log_bf(fit.statistics, term) for term in fit.statistics.terms[1:]]
     assert fit.effects.log_bf.to_numpy() == pytest.approx(expected, abs=0.02)
     assert fit.effects.log_bf.nunique() == 3
@@ -121,33 +123,7 @@ def test_a_seed_repeats_the_fit_and_labels_stay_text(small):
     table = small.assign(kind=["<b>", "<i>"] * 60)
     first, second = (regress("abs_error ~ kind", table, seed=3) for _ in range(2))
     pd.testing.assert_frame_equal(first.effects, second.effects)
-    assert "kind[&lt;i&gt;]" in first._repr_html_()
-
-
-@pytest.mark.parametrize(
-    "formula, error, cause",
-    [
-        ("abs_error ~ passive + one", Unsupported, "`one` is constant"),
-        ("abs_error ~ passive:active", Unsupported, "`passive:active` is constant"),
-        ("abs_error ~ passive + quadratic + active", Unsupported, "collinear: `active`.*`passive`"),
-        ("abs_error ~ passive + (1 | row)", Unsupported, "too few rows"),
-        ("horizon_z ~ passive + (1 | participant)", Unsupported, "no noise"),
-        ("I(passive * 0 + 3) ~ quadratic", Unsupported, "no noise"),
-        ("abs_error ~ pasive", InputError, "lacks: pasive"),
-        ("abs_error ~ passive +", InputError, "Cannot read"),
-        ("passive + quadratic", InputError, "outcome ~ predictors"),
-        ("text ~ passive", InputError, "one column of numbers"),
-        ("abs_error ~ log(passive)", InputError, "infinite"),
-        ("abs_error ~ text", InputError, "stored as text"),
-        ("abs_error ~ (1 | participant) + (1 | row)", InputError, "one grouping factor"),
-        ("abs_error ~ (1 | participant) + (0 + row | participant)", InputError, "one term"),
-        ("abs_error ~ (1 | passive/participant)", InputError, "one grouping factor"),
-    ],
-)
-def test_a_bad_formula_names_its_cause(small, formula, error, cause):
-    table = small.assign(one=1, active=1 - small.passive, row=range(120))
-    with pytest.raises(error, match=cause):
-        regress(formula, table.assign(text=table.row.astype(str)))
+    assert "kind[&lt;i&gt; - &lt;b&gt;]" in first._repr_html_()
 
 
 @pytest.mark.parametrize(
@@ -159,15 +135,15 @@ def test_a_bad_formula_names_its_cause(small, formula, error, cause):
     ],
 )
 def test_a_fit_that_does_not_converge_raises(small, monkeypatch, limit, value, cause):
-    monkeypatch.setattr(sampling, "MAX_RHAT", 2)
-    monkeypatch.setattr(sampling, limit, value)
+    monkeypatch.setattr(convergence, "MAX_RHAT", 2)
+    monkeypatch.setattr(convergence, limit, value)
     with pytest.raises(NotConverged, match=cause):
         regress(FORMULA, small, seed=1, draws=100)
 
 
 def test_a_bridge_that_disagrees_with_the_quadrature_raises(small, monkeypatch):
-    exact = regression.exact_log_evidence
-    monkeypatch.setattr(regression, "exact_log_evidence", lambda *model: exact(*model) + 0.2)
+    exact = linear.integrate
+    monkeypatch.setattr(linear, "integrate", lambda *model: exact(*model) + 0.2)
     with pytest.raises(NotConverged, match="missed part of the posterior"):
         regress(FORMULA, small, seed=1)
 

@@ -1,24 +1,30 @@
 """Multilevel regression, bridge sampling and the JZS t-test. PyMC loads only when it is needed."""
 
 from funclearn.bayes.bridge import Evidence
-from funclearn.bayes.evidence import bridge_sample
+from funclearn.bayes.bridge_sample import bridge_sample
 from funclearn.bayes.exact import exact_log_bf, exact_log_evidence, sensitivity
+from funclearn.bayes.formulas import drop_constant_terms, parse_formula
 from funclearn.bayes.prior import Prior
-from funclearn.bayes.regression import Regression, regress
+from funclearn.bayes.regression import regress
+from funclearn.bayes.results import BayesFactor, Regression, compare
 from funclearn.bayes.statistics import Statistics, summarise, summarise_people
 from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 
 __all__ = [
+    "BayesFactor",
     "Evidence",
     "PairedTest",
     "Prior",
     "Regression",
     "Statistics",
     "bridge_sample",
+    "compare",
+    "drop_constant_terms",
     "exact_log_bf",
     "exact_log_evidence",
     "jzs_log_bf",
     "paired_test",
+    "parse_formula",
     "regress",
     "sensitivity",
     "summarise",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from funclearn.bayes.marginal import Marginal, integrate_out
-from funclearn.bayes.prior import Prior
+from funclearn.bayes.prior import Prior, checked_prior, half_cauchy
 from funclearn.bayes.statistics import Statistics
 from funclearn.errors import NotConverged, Unsupported
 
@@ -16,9 +16,9 @@ def exact_log_evidence(
     statistics: Statistics, prior: Prior | None = None, without: str | None = None
 ) -> float:
     """log ∫∫ p(y | σ, sd) p(σ) p(sd) dσ dsd, for the model or for the one that lacks a term."""
-    if len(statistics.random_effects) > 1:
-        raise Unsupported("Quadrature covers one random effect; several need bridge sampling.")
-    return _integrate(integrate_out(statistics, prior or Prior(), without))
+    if len(statistics.z_sds) > 1:
+        raise Unsupported("Quadrature covers one random effect; for several, use `regress`.")
+    return integrate(integrate_out(statistics, checked_prior(prior), without))
 
 
 def exact_log_bf(statistics: Statistics, term: str, prior: Prior | None = None) -> float:
@@ -30,12 +30,12 @@ def sensitivity(
     statistics: Statistics, term: str, sds: Iterable[float], prior: Prior | None = None
 ) -> np.ndarray:
     """The log Bayes factor of `term` as its own prior SD, and no other, takes each of `sds`."""
-    prior = prior or Prior()
+    prior = checked_prior(prior)
     full = [exact_log_evidence(statistics, prior.with_term_sd(statistics, term, sd)) for sd in sds]
     return np.array(full) - exact_log_evidence(statistics, prior, term)
 
 
-def _integrate(model: Marginal) -> float:
+def integrate(model: Marginal) -> float:
     """Fit an even grid to the posterior, then refine it until every other point gives its sum.
 
     The axes are log σ and u, where sd = knee·sinh(u). The integrand is smooth and even in u, so
@@ -72,21 +72,17 @@ def _integrate(model: Marginal) -> float:
 def _log_density(model: Marginal, axes: list[np.ndarray], knee: float) -> np.ndarray:
     """The integrand, with a row for each σ and a column for each sd, if the model has one."""
     sigma = np.exp(axes[0])[:, None]
-    sds, weights = [sigma], sigma * _half_cauchy(sigma, model.sd_scales[0])
+    sds, weights = [sigma], sigma * half_cauchy(sigma, model.sd_scales[0])
     if len(axes) > 1:
         u = axes[1]
         sds.append(knee * np.sinh(u))
         step = knee * np.cosh(u) * np.where(u == 0, 0.5, 1)
-        weights = weights * step * _half_cauchy(sds[1], model.sd_scales[1])
+        weights = weights * step * half_cauchy(sds[1], model.sd_scales[1])
     variances = np.stack(np.broadcast_arrays(*sds), axis=-1).reshape(-1, len(sds)) ** 2
     try:
         return model.log_likelihood(variances).reshape(weights.shape) + np.log(weights)
     except np.linalg.LinAlgError as error:
         raise NotConverged("The SDs are too far apart for floating-point arithmetic.") from error
-
-
-def _half_cauchy(x: np.ndarray, scale: float) -> np.ndarray:
-    return 2 / (np.pi * scale * (1 + (x / scale) ** 2))
 
 
 def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float, float]:

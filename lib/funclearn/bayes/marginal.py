@@ -6,14 +6,16 @@ prior's cross-products, let LL' = P + Σ V⁻¹·S over strata. For p coefficien
     log p(y | σ, Σ) = constant − ½ Σ m log|V| − Σ_{j ≤ p} log L_jj − ½ L²_{p+1,p+1},
 
 and the first p rows of L also give the normal distribution of the coefficients, given σ and Σ.
+The levels of a second grouping factor are coefficients too, whose prior variance is Σ's last entry.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from funclearn.bayes.prior import Prior, require_term
+from funclearn.bayes.prior import Prior
 from funclearn.bayes.statistics import Statistics
 
 
@@ -29,13 +31,17 @@ class Marginal:
     prior_scatter: np.ndarray
     change: np.ndarray  # [−β, 1] = change · [−γ, 1], and γ is about standard normal
     constant: float
+    crossed_levels: int
 
     @property
     def resolution(self) -> np.ndarray:
         """The smallest size of each SD that the data could tell from zero: information^(−¼)."""
         effects = len(self.sd_scales) - 1
         own = self.components[..., [0, *range(1, effects**2 + 1, effects + 1)]]
-        return (np.einsum("rs,rrsj->j", self.counts, own**2) / 2) ** -0.25
+        information = np.einsum("rs,rrsj->j", self.counts, own**2)
+        if self.crossed_levels:
+            information[-1] = self.counts.sum() ** 2 / self.crossed_levels
+        return (information / 2) ** -0.25
 
     def log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         """log p(y | σ, Σ) for each row of [σ², Σ flattened]."""
@@ -46,31 +52,41 @@ class Marginal:
 
     def coefficients(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row of [σ², Σ flattened], the mean of β and a square root of its covariance."""
-        blocks = np.array_split(variances, 1 + len(variances) * len(self.scatter) // 2_000_000)
-        factor = np.concatenate([self._factor(block)[0] for block in blocks])
+        factor, _ = self._factor(variances)
         root = self.change[:-1, :-1] @ np.linalg.inv(factor[:, :-1, :-1]).mT
         return np.matvec(root, factor[:, -1, :-1]) - self.change[:-1, -1], root
 
     def _factor(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """L and Σ m log|V|, in blocks that keep the memory small."""
+        blocks = np.array_split(variances, 1 + len(variances) * sum(self.scatter.shape) // 2**21)
+        factors, log_dets = zip(*map(self._factor_block, blocks), strict=True)
+        return np.concatenate(factors), np.concatenate(log_dets)
+
+    def _factor_block(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inverse, pivots = invert(list(self.components @ variances.T))
         total = np.concatenate(inverse).T @ self.scatter
         total = total.reshape(-1, *self.prior_scatter.shape) + self.prior_scatter
         log_det = np.einsum("rs,rsn->n", self.counts, np.log(pivots))
-        return np.linalg.cholesky(total), log_det
+        levels, level_variance = range(self.crossed_levels), variances[:, -1:]
+        total[:, levels, levels] += 1 / level_variance[:, : len(levels)]
+        factor = np.linalg.cholesky(total)
+        log_det += np.log(factor[:, levels, levels] ** 2 * level_variance).sum(axis=1)
+        return factor[:, len(levels) :, len(levels) :].copy(), log_det
 
 
 def integrate_out(statistics: Statistics, prior: Prior, without: str | None = None) -> Marginal:
     """Prepare the model, or the model that lacks one term."""
-    if without is not None:
-        require_term(statistics, without)
-    kept = [j for j, term in enumerate(statistics.terms) if term != without]
-    unit = statistics.residual_sd()
-    data, prior_rows = statistics.root[:, [*kept, -1]] / unit, prior.rows(statistics, kept)
+    statistics = statistics.under(prior)
+    unit, prior_rows = statistics.residual_sd(), prior.rows(statistics, without)
+    data = statistics.root[:, [*statistics.kept(without), -1]] / unit
     # Cross-products of raw columns lose twice the digits; those of orthonormal ones lose none.
     basis, root = np.linalg.qr(np.vstack([data, prior_rows]))
     basis[:, -1] *= root[-1, -1]
     root[-1, -1] = 1
     data_basis, prior_basis = basis[: len(data)], basis[len(data) :]
+    if levels := statistics.crossed_levels:
+        data_basis = block_diag(np.eye(levels), data_basis)
+        prior_basis = np.pad(prior_basis, [(0, 0), (levels, 0)])
 
     loadings = statistics.loadings
     rank, strata, _ = loadings.shape
@@ -78,14 +94,16 @@ def integrate_out(statistics: Statistics, prior: Prior, without: str | None = No
     effects = np.einsum("asi,bsj->absij", loadings, loadings).reshape(rank, rank, strata, -1)
     return Marginal(
         unit=unit,
-        sd_scales=prior.sd_scales(statistics) / unit,
+        sd_scales=prior.sd_scales(statistics, statistics.z_sds) / unit,
         counts=statistics.counts,
         components=np.concatenate([noise, effects], axis=-1),
         scatter=(data_basis.T @ statistics.scatter @ data_basis).reshape(rank**2 * strata, -1),
         prior_scatter=prior_basis.T @ prior_basis,
         change=np.linalg.inv(root),
-        constant=np.log(np.abs(prior_rows.diagonal() / root.diagonal()[:-1])).sum()
+        constant=np.linalg.slogdet(prior_rows[:, :-1]).logabsdet
+        - np.log(np.abs(root.diagonal())).sum()
         - statistics.counts.sum() * np.log(np.sqrt(2 * np.pi) * unit),
+        crossed_levels=levels,
     )
 
 

@@ -1,108 +1,155 @@
-"""From an lme4-style formula and a table to the matrices of y = Xβ + Zb + ε."""
+"""From a formula and a table to the matrices of the linear predictor Xβ + Zb."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from funclearn.bayes.coding import Coding, Variable, code, find_variables
+from funclearn.bayes.formulas import BAMBI, Formula, parse_formula, term_name
 from funclearn.errors import InputError, Unsupported
 
-INTERCEPT = "Intercept"
-# Beyond these the work grows as a high power, and no study could estimate the parameters.
-MAX_COEFFICIENTS = 100
 MAX_RANDOM_EFFECTS = 6
-FUNCTIONS = {"abs": np.abs, "log": np.log, "exp": np.exp, "sqrt": np.sqrt}
+FAMILIES = ("gaussian", "binomial", "bernoulli")
+ANSWERS = ({"no", "yes"}, {"false", "true"})
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    name: str
+    levels: pd.MultiIndex  # its names are the variables that identify a group
+    codes: np.ndarray  # each row's level
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The complete rows of a table, as matrices. Without a grouping factor, `z` has no columns."""
+    """What is fitted: the complete rows of a table, as an outcome `y` and matrices `x` and `z`."""
 
-    y: np.ndarray
-    x: pd.DataFrame
-    terms: tuple[str, ...]  # for each column of x; a factor's contrasts share one
-    z: pd.DataFrame
-    groups: np.ndarray  # each row's group, numbered from 0
+    formula: Formula
+    rows: pd.DataFrame
     dropped: int
+    y: np.ndarray
+    trials: np.ndarray | None  # in a logistic model, what each y is out of
+    groupings: tuple[Grouping, ...]  # the one with the most levels first
+    variables: dict[str, Variable]
+    centred: tuple[bool, bool] = (True, True)  # x, z
+
+    @cached_property
+    def fixed(self) -> Coding:
+        # An intercept absorbs the origins of main effects, so they can stay as R has them.
+        least = 2 if () in self.formula.fixed else 1
+        return code(self.formula.fixed, self.variables, least if self.centred[0] else None, {})
+
+    @cached_property
+    def random(self) -> Coding:
+        if not (self.centred[1] and any(self.formula.random)):
+            return code(self.formula.random, self.variables, None, {})
+        # Independent priors on the SDs single out the reference level, so no name may choose it.
+        factors = {n for t in self.formula.random for n in t if len(self.variables[n].means) > 2}
+        references = {name: self._most_typical_level(name) for name in factors}
+        return code(self.formula.random, self.variables, 1, references)
+
+    @cached_property
+    def x(self) -> pd.DataFrame:
+        return self.fixed.matrix(self.rows)
+
+    @cached_property
+    def z(self) -> pd.DataFrame:
+        return self.random.matrix(self.rows)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The term of each column of x."""
+        return self.fixed.terms
+
+    def recoded(self, centred: tuple[bool, bool]) -> "Design":
+        return self if centred == self.centred else replace(self, centred=centred)
+
+    def _most_typical_level(self, factor: str) -> int:
+        indicators = self.variables[factor].encode(self.rows)  # (row, level)
+        return int(np.abs((self.y - self.y.mean()) @ indicators / indicators.sum(axis=0)).argmin())
 
 
-def build_design(formula: str, table: pd.DataFrame) -> Design:
+def build_design(formula: str, table: pd.DataFrame, family: str | None = None) -> Design:
     """Read `y ~ a * b + (1 + a | group)`, dropping the rows that miss any of its variables."""
-    from formulae.terms import Model
-
-    model = _parse(formula)
-    variables = model.var_names - {""}  # the parser gives numbers in a call an empty name
-    if missing := sorted(variables - set(table.columns)):
-        raise InputError(f"The formula names columns that the table lacks: {', '.join(missing)}.")
-    rows = table[sorted(variables)].dropna().reset_index(drop=True)
-    if not rows.columns.is_unique:
-        raise InputError("Two of the formula's columns have the same name.")
+    parsed = parse_formula(formula)
+    rows = select_columns(table, parsed.variables).dropna()
     if len(rows) < 3:
         raise Unsupported(f"A regression needs at least 3 complete rows; there are {len(rows)}.")
     for name, column in rows.items():
-        if column.nunique() == 1:
+        if column.nunique() == 1 and (name == parsed.outcome or name in parsed.expressions):
             raise Unsupported(f"`{name}` is constant, so the regression cannot use it.")
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            rows[name] = column.cat.remove_unused_categories().cat.as_ordered()
-        elif pd.api.types.is_numeric_dtype(column.infer_objects()):
-            rows[name] = np.array(column.tolist()) * 1  # nullable and boolean types, as numbers
-        elif not pd.api.types.is_string_dtype(column):
-            raise InputError(f"`{name}` must hold only numbers or only text.")
-
-    y, _ = _columns(Model(model.response.term), rows)
-    if y.shape[1] != 1 or model.response.term.kind != "numeric":
-        raise InputError(f"The outcome `{model.response.term.name}` must be one column of numbers.")
-    x, terms = _columns(Model(*model.common_terms), rows)
-    z, groups = pd.DataFrame(index=rows.index), np.zeros(len(rows), dtype=int)
-    if model.group_terms:
-        # The parser's own matrix has a column for every person: gigabytes on a large study.
-        z, _ = _columns(Model(*(term.expr for term in model.group_terms)), rows)
-        factor = sorted(model.group_terms[0].factor.var_names)
-        groups = table.dropna(subset=rows.columns).groupby(factor).ngroup().to_numpy()
-    if x.shape[1] > MAX_COEFFICIENTS or z.shape[1] > MAX_RANDOM_EFFECTS:
+    y, trials = _outcome(parsed, rows, family)
+    names = dict.fromkeys(name for term in (*parsed.fixed, *parsed.random) for name in term)
+    if parsed.outcome in names:
+        raise InputError(f"`{parsed.outcome}` is the outcome, so it cannot be a predictor too.")
+    variables = find_variables([parsed.expressions[name] for name in names], rows, trials)
+    groupings = []
+    for term in parsed.groups:
+        codes, levels = group_labels(parsed, term, rows).factorize(sort=True)
+        groupings.append(Grouping(term_name(term), levels.set_names(term), codes))
+    groupings.sort(key=lambda grouping: -len(grouping.levels))
+    design = Design(parsed, rows, len(table) - len(rows), y, trials, tuple(groupings), variables)
+    if (effects := len(design.random.columns)) > MAX_RANDOM_EFFECTS:
         raise Unsupported(
-            f"The formula has {x.shape[1]} coefficients and {z.shape[1]} random effects; the "
-            f"limits are {MAX_COEFFICIENTS} and {MAX_RANDOM_EFFECTS}. Are numbers stored as text?"
+            f"The formula has {effects} random effects, and the limit is {MAX_RANDOM_EFFECTS}. "
+            f"Are numbers stored as text? {BAMBI}"
         )
-    return Design(y.to_numpy()[:, 0], x, terms, z, groups, len(table) - len(rows))
+    if trials is not None and (len(groupings) > 1 or any(parsed.random)):
+        raise InputError(
+            "A logistic model may have one random intercept, and no slopes. To treat the outcome "
+            f'as a number, pass family="gaussian". {BAMBI}'
+        )
+    return design
 
 
-def _parse(formula: str) -> Any:
-    from formulae import model_description
-
-    # The parser would merge (1 | g) + (0 + x | g), which in lme4 means no correlation.
-    if formula.count("|") > 1:
-        raise InputError("Give one grouping factor in one term, such as (1 + x | participant).")
-    if "^" in formula or "factor(" in formula:
-        raise InputError("Write C(x) for R's factor(x), and I(x**2) for I(x^2).")
-    try:
-        model = model_description(formula)
-    except Exception as error:  # the parser's errors share no base class
-        raise InputError(f"Cannot read the formula {formula!r}: {error}") from error
-    if getattr(model, "response", None) is None or not model.common_terms:
-        raise InputError(f"The formula {formula!r} needs the form `outcome ~ predictors`.")
-    if len({term.factor.name for term in model.group_terms}) > 1:
-        raise InputError("Give one grouping factor; nested or crossed factors are not supported.")
-    return model
+def select_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"The table must be a pandas DataFrame, not a {type(table).__name__}.")
+    in_index = [name for name in names if name not in table and name in table.index.names]
+    table = table.assign(**{name: table.index.get_level_values(name) for name in in_index})
+    if missing := [name for name in names if name not in table]:
+        raise InputError(f"The formula names columns that the table lacks: {', '.join(missing)}.")
+    if not table[names].columns.is_unique:
+        raise InputError("Two of the formula's columns have the same name.")
+    return table[names]
 
 
-def _columns(model: Any, rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """Evaluate terms into named columns, and say which term each column belongs to."""
-    from formulae.environment import Environment
-    from formulae.matrices import DesignMatrices
+def group_labels(formula: Formula, term: tuple[str, ...], rows: pd.DataFrame) -> pd.MultiIndex:
+    # A column is taken as it is, since long identifiers would collide as floats.
+    labels = [rows[n] if n in rows else formula.expressions[n].evaluate(rows) for n in term]
+    return pd.MultiIndex.from_arrays(labels)
 
-    # A factor is coded against its first level only if the intercept comes before it.
-    model.common_terms.sort(key=lambda term: term.name != INTERCEPT)
-    try:
-        with np.errstate(all="ignore"):
-            matrix = DesignMatrices(model, rows, Environment([FUNCTIONS])).common
-        columns = matrix.as_dataframe().astype(float)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"Cannot evaluate the formula on this table: {error}") from error
-    if any(term.kind == "offset" for term in model.common_terms):
-        raise InputError("Offsets are not supported: subtract them from the outcome.")
-    if bad := list(columns.columns[~np.isfinite(columns).all()]):
-        raise InputError(f"`{bad[0]}` has infinite or undefined values.")
-    spans = matrix.slices.items()
-    return columns, tuple(term for term, span in spans for _ in range(span.start, span.stop))
+
+def _outcome(
+    formula: Formula, rows: pd.DataFrame, family: str | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The outcome, and for a logistic model the number of trials in each row."""
+    if family is not None and family not in FAMILIES:
+        raise InputError(f'The family is "gaussian" or "binomial", not {family!r}. {BAMBI}')
+    name, y = formula.outcome, formula.response.evaluate(rows)
+    if isinstance(y, pd.Categorical):
+        words = y.astype(str)
+        if {word.lower() for word in set(words)} not in ANSWERS:
+            raise InputError(
+                f"The outcome `{name}` must be one column of numbers, or of yes and no. To count "
+                f'one answer as a success, write `{name} == "{words[0]}" ~ …`. {BAMBI}'
+            )
+        y = pd.Series(words).str.lower().isin(["yes", "true"]).to_numpy()
+    if y.ndim > 1:
+        if family == "gaussian" or not name.startswith("cbind("):
+            raise InputError(f"The outcome `{name}` must be one column of numbers.")
+        if (y < 0).any() or (y % 1).any() or not y.any():
+            raise InputError(f"`{name}` must count successes and failures, in whole numbers ≥ 0.")
+        return y[:, 0], y.sum(axis=1)
+    values = np.unique(y := y.astype(float))
+    if family == "gaussian" or (family is None and len(values) != 2):
+        return y, None
+    if values.tolist() != [0, 1]:
+        raise InputError(
+            f"The outcome `{name}` runs from {values[0]:g} to {values[-1]:g} in {len(values)} "
+            f"values. For a logistic model write `{name} == {values[-1]:g} ~ …`, or for counts "
+            '`cbind(k, n - k) ~ …`. To treat it as a number, pass family="gaussian".'
+        )
+    return y, np.ones_like(y)

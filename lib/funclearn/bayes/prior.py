@@ -6,24 +6,27 @@ from numbers import Real
 
 import numpy as np
 
-from funclearn.bayes.matrices import INTERCEPT
-from funclearn.bayes.statistics import Statistics
+from funclearn.bayes.formulas import INTERCEPT
+from funclearn.bayes.predictors import Predictors
 from funclearn.errors import InputError
+
+EFFECT_SD = 0.5  # of the default prior, in SDs of the outcome
+LEVEL_SD = 2.5
 
 
 @dataclass(frozen=True)
 class Prior:
     """Normal priors on the coefficients, half-Cauchy on the SDs and LKJ(1) on correlations.
 
-    A number is in the data's own units. Whatever is left out scales to the data:
+    A number is in the data's own units. Whatever is left out scales to the data. With C the
+    covariance matrix of the columns:
 
-        intercept_sd     Normal(0, ·)       else Normal(mean y, 2.5·SD y), with predictors centred
-        coefficient_sd   Normal(0, ·)       else Normal(0, 0.5·SD y / SD x)
+        intercept_sd     Normal(0, ·)       else Normal(mean y, 2.5·SD y) on the mean prediction
+        coefficient_sd   Normal(0, ·)       else Normal(0, (0.5·SD y)²·C⁻¹), Zellner's g-prior
         sd_scale         half-Cauchy(0, ·)  else half-Cauchy(0, SD y), over SD x for a slope's
 
-    Without an intercept the coefficients carry the outcome's level, so their default SD is
-    2.5·RMS y / RMS x. `coefficient_sd` may map terms, or single contrasts of a factor, to their
-    own SDs.
+    In a logistic model "mean y" is 0 and "SD y" is π/√3, in log odds. `coefficient_sd` may map
+    terms, or single contrasts of a factor, to their own SDs.
     """
 
     intercept_sd: float | None = None
@@ -37,51 +40,73 @@ class Prior:
             if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
                 raise InputError(f"A prior's scale must be positive and finite, not {scale!r}.")
 
-    def coefficient_sds(self, statistics: Statistics) -> dict[str, float]:
-        """The SD that each column's coefficient gets on this data, the intercept's apart."""
-        given = self.coefficient_sd
-        if not isinstance(given, Mapping):
-            given = dict.fromkeys(set(statistics.terms) - {INTERCEPT}, given) if given else {}
-        known = {*statistics.terms, *statistics.columns} - {INTERCEPT}
-        if unknown := sorted(set(given) - known):
-            raise InputError(f"The prior names {unknown}, but the terms are {sorted(known)}.")
-        defaults = 0.5 * statistics.sds[-1] / np.where(statistics.sds > 0, statistics.sds, 1)
-        if INTERCEPT not in statistics.terms:
-            sizes = np.hypot(statistics.means, statistics.sds)
-            defaults = 2.5 * sizes[-1] / sizes
-        return {
-            column: given.get(column) or given.get(term) or float(default)
-            for column, term, default in zip(
-                statistics.columns, statistics.terms, defaults[:-1], strict=True
-            )
-            if term != INTERCEPT
-        }
+    def centres(self, x: Predictors) -> tuple[bool, bool]:
+        """Whether X and Z are centred. A prior in numbers applies to the columns as they are."""
+        return len(self._given(x)) < sum(t != INTERCEPT for t in x.terms), self.sd_scale is None
 
-    def with_term_sd(self, statistics: Statistics, term: str, sd: float) -> "Prior":
+    def coefficient_sds(self, x: Predictors) -> dict[str, float]:
+        """The prior SD that each column's coefficient has on this data, the intercept's apart."""
+        sds = np.linalg.norm(np.linalg.inv(self.rows(x)[:, :-1]), axis=1).tolist()
+        return {name: sd for name, sd in zip(x.columns, sds, strict=True) if name != INTERCEPT}
+
+    def with_term_sd(self, x: Predictors, term: str, sd: float) -> "Prior":
         """The same prior, but for one term. A sensitivity curve must change nothing else."""
-        require_term(statistics, term)
-        pairs = zip(statistics.columns, statistics.terms, strict=True)
-        changed = {column: sd for column, owner in pairs if owner == term}
-        return replace(self, coefficient_sd=self.coefficient_sds(statistics) | changed)
+        changed = [name for j, name in enumerate(x.columns) if j not in x.kept(term)]
+        return replace(self, coefficient_sd=self._given(x) | dict.fromkeys(changed, sd))
 
-    def rows(self, statistics: Statistics, kept: list[int]) -> np.ndarray:
+    def rows(self, x: Predictors, without: str | None = None) -> np.ndarray:
         """The prior as pseudo-observations [A m], such that Aβ − m is standard normal."""
-        sds = self.coefficient_sds(statistics)
-        sds[INTERCEPT] = self.intercept_sd or 2.5 * statistics.sds[-1]
-        names = [statistics.columns[j] for j in kept]
-        rows = np.eye(len(kept), len(kept) + 1)
-        if INTERCEPT in names and self.intercept_sd is None:
-            rows[0] = statistics.means[[*kept, -1]]
-        return rows / np.array([sds[name] for name in names])[:, None]
+        given, kept = self._given(x), x.kept(without)
+        if self.intercept_sd:
+            given[INTERCEPT] = self.intercept_sd
+        # In a triangular A, a row is one coefficient's prior given those after it. Named ones go
+        # last, so that replacing their rows leaves the others' priors as they are.
+        order = sorted(kept, key=lambda j: x.terms[j] != INTERCEPT and x.columns[j] in given)
+        rows = np.linalg.qr(_default_rows(x, order), mode="r")[: len(order)]
+        for i, j in enumerate(order):
+            if x.columns[j] in given:
+                rows[i] = np.eye(len(order) + 1)[i] / given[x.columns[j]]
+        return rows[:, [*np.argsort(order), -1]]
 
-    def sd_scales(self, statistics: Statistics) -> np.ndarray:
+    def sd_scales(self, x: Predictors, z_sds: np.ndarray) -> np.ndarray:
         """The half-Cauchy scales of σ, and of each random effect's SD times its predictor's."""
         if self.sd_scale is None:
-            return np.full(1 + len(statistics.z_sds), statistics.sds[-1])
-        return self.sd_scale * np.append(1, statistics.z_sds)
+            return np.full(1 + len(z_sds), x.outcome_sd)
+        return self.sd_scale * np.append(1, z_sds)
+
+    def _given(self, x: Predictors) -> dict[str, float]:
+        """The SDs that are stated as numbers, by column."""
+        sds = self.coefficient_sd
+        if not isinstance(sds, Mapping):
+            return {name: sds for name in x.columns if sds and name != INTERCEPT}
+        try:
+            sds = {
+                name if name in x.columns and name != INTERCEPT else x.find_term(name): sd
+                for name, sd in sds.items()
+            }
+        except InputError as error:
+            raise InputError(f"The prior names an unknown coefficient. {error}") from None
+        pairs = zip(x.columns, x.terms, strict=True)
+        return {name: sd for name, term in pairs if (sd := sds.get(name) or sds.get(term))}
 
 
-def require_term(statistics: Statistics, term: str) -> None:
-    terms = [name for name in dict.fromkeys(statistics.terms) if name != INTERCEPT]
-    if term not in terms:
-        raise InputError(f"{term!r} is not a term of the formula; its terms are {terms}.")
+def checked_prior(prior: object) -> Prior:
+    if prior is not None and not isinstance(prior, Prior):
+        raise InputError(f"`prior` must be a Prior, such as Prior(100, 100, 100), not {prior!r}.")
+    return prior or Prior()
+
+
+def half_cauchy(x: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
+    return 2 / (np.pi * scale * (1 + (x / scale) ** 2))
+
+
+def _default_rows(x: Predictors, columns: list[int]) -> np.ndarray:
+    """A prior on the predictions Xβ, so that any recoding of the columns gives the same one."""
+    means, spread = x.means[columns], x.spread[:, columns]
+    sds = np.linalg.norm(spread, axis=0)
+    if np.linalg.matrix_rank(spread / np.where(sds > 0, sds, 1), tol=1e-9) < len(columns):
+        # Some combination of the columns is constant, and carries the outcome's level.
+        level = np.append(means, x.outcome_mean) / LEVEL_SD
+        return np.vstack([level, np.pad(spread, [(0, 0), (0, 1)]) / EFFECT_SD]) / x.outcome_sd
+    root_mean_square = np.hypot(x.outcome_mean, x.outcome_sd)
+    return np.pad(np.vstack([means, spread]), [(0, 0), (0, 1)]) / (LEVEL_SD * root_mean_square)

@@ -1,64 +1,23 @@
 """Bayesian multilevel regression, with a Bayes factor for each term."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from html import escape
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
-from scipy.special import ndtr, ndtri
 
-from funclearn.bayes.bridge import Evidence
-from funclearn.bayes.exact import exact_log_evidence
-from funclearn.bayes.marginal import integrate_out
-from funclearn.bayes.matrices import INTERCEPT, Design, build_design
-from funclearn.bayes.prior import Prior, require_term
-from funclearn.bayes.statistics import Statistics, summarise_design
-from funclearn.errors import InputError, NotConverged
-from funclearn.parallel import sweep
+from funclearn.bayes.formulas import INTERCEPT
+from funclearn.bayes.linear import LinearModel
+from funclearn.bayes.logistic import LogisticModel
+from funclearn.bayes.matrices import Design, build_design
+from funclearn.bayes.predictions import summarise_draws
+from funclearn.bayes.prior import Prior, checked_prior
+from funclearn.bayes.results import BayesFactor, Regression
+from funclearn.errors import InputError
+from funclearn.parallel import count_workers, sweep
 
 MAX_WORKERS = 4  # each spends seconds and 400 MB on loading PyMC
-
-
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """A fitted regression that has passed its convergence checks."""
-
-    formula: str
-    prior: Prior
-    effects: pd.DataFrame  # by term: mean, hdi_low, hdi_high, log_bf, log_bf_error
-    parameters: pd.DataFrame  # every coefficient and SD: mean, sd, hdi_low, hdi_high
-    evidence: Evidence
-    reduced: dict[str, Evidence]  # the evidence of the model without each tested term
-    rows: int
-    dropped: int  # rows with a missing value, left out of every compared model
-    posterior: Any = field(repr=False)  # an xarray.DataTree, for ArviZ
-    design: Design = field(repr=False)
-    statistics: Statistics = field(repr=False)
-
-    def replicate(self, times: int, seed: int | None = None) -> np.ndarray:
-        """Posterior predictive outcomes (times, rows), each from new people in the same design."""
-        rng = np.random.default_rng(seed)
-        draws = self.posterior["posterior"].to_dataset().stack(sample=("chain", "draw"))
-        draws = draws.isel(sample=rng.integers(draws.sizes["sample"], size=times))
-        draws = draws.transpose("sample", ...)
-        y = draws["coefficient"].to_numpy() @ self.design.x.to_numpy().T
-        y += draws["sigma"].to_numpy()[:, None] * rng.standard_normal(y.shape)
-        if "sd" in draws:
-            sd, z, groups = draws["sd"].to_numpy(), self.design.z.to_numpy(), self.design.groups
-            for i in range(times):
-                r = draws["correlation"][i].to_numpy() if "correlation" in draws else np.eye(1)
-                people = sd[i] * rng.multivariate_normal(0 * sd[i], r, groups.max() + 1)
-                y[i] += np.vecdot(z, people[groups])
-        return y
-
-    def _repr_html_(self) -> str:
-        return (
-            f"<p><code>{escape(self.formula)}</code>: {self.rows:,} rows, and {self.dropped:,} "
-            f"dropped for missing values.</p>{self.effects.to_html(float_format='{:.4g}'.format)}"
-        )
 
 
 def regress(
@@ -69,47 +28,42 @@ def regress(
     test: Sequence[str] | None = None,
     draws: int | None = None,
     workers: int = 1,
+    family: str | None = None,
 ) -> Regression:
     """Fit y = Xβ + Zb + ε with b ~ Normal(0, Σ) for each group and ε ~ Normal(0, σ²).
 
+    For a yes-or-no outcome, Xβ + Zb is the log odds of a yes instead, unless `family="gaussian"`.
     Each term in `test` (by default all) gets a Bayes factor against the model without its columns
-    of X. `draws` is where each of four chains starts; a hard posterior gets up to six times more.
+    of X. `draws` is where each of four chains starts; a hard posterior gets more.
     `workers` processes share the models (-1 is every core), without changing the result.
     Raises `NotConverged` if any of the models cannot be trusted.
     """
-    prior = prior or Prior()
-    design = build_design(formula, table)
-    statistics = summarise_design(design)
-    if test is None:
-        test = [term for term in dict.fromkeys(design.terms) if term != INTERCEPT]
-    test = [test] if isinstance(test, str) else test
-    for term in test:
-        require_term(statistics, term)
+    prior, workers = checked_prior(prior), min(count_workers(workers), MAX_WORKERS)
+    design = build_design(formula, table, family)
+    model = (LinearModel if design.trials is None else LogisticModel)(design, prior)
+    design, test = model.design, [test] if isinstance(test, str) else test
+    test = design.formula.terms if test is None else list(map(model.predictors.find_term, test))
     if draws is None:
         draws = 500 if design.z.shape[1] < 2 else 1500
     if not isinstance(draws, int) or draws < 100:
         raise InputError(f"`draws` must be a whole number of at least 100, not {draws!r}.")
 
     rng = np.random.default_rng(seed)
-    models = [None, *test]
-    results = sweep(
-        lambda job: _fit(statistics, prior, draws, *job),
-        zip(models, rng.spawn(len(models)), strict=True),
-        "Fitting models",
-        min(effective_n_jobs(workers), MAX_WORKERS),
-    )
-    fits = dict(zip(models, results, strict=True))
-    variances, sample_stats, evidence = fits[None]
-    reduced = {term: fits[term][2] for term in test}
-    posterior, parameters = _describe(statistics, prior, variances, sample_stats, rng)
+    lacking = [None, *dict.fromkeys(test)]
+    jobs = zip(lacking, rng.spawn(len(lacking)), strict=True)
+    fits = sweep(lambda job: model.sample(job[0], draws, job[1]), jobs, "Fitting models", workers)
+    model.samples = dict(zip(lacking, fits, strict=True))
+    evidence, reduced = fits[0].evidence, {term: model.samples[term].evidence for term in test}
 
+    variables, coefficients = model.describe(rng)
+    posterior, parameters = _posterior(design, variables, fits[0].stats)
+    if coefficients is not None:
+        parameters.iloc[: len(coefficients)] = coefficients
     effects = parameters.iloc[: len(design.terms)].drop(columns="sd")
     effects[["log_bf", "log_bf_error"]] = np.nan
     for term, null in reduced.items():
-        effects.loc[np.array(design.terms) == term, ["log_bf", "log_bf_error"]] = (
-            evidence.log_marginal_likelihood - null.log_marginal_likelihood,
-            np.hypot(evidence.standard_error, null.standard_error),
-        )
+        bayes_factor = astuple(BayesFactor.between(evidence, null))
+        effects.loc[np.array(design.terms) == term, ["log_bf", "log_bf_error"]] = bayes_factor
     return Regression(
         formula=formula,
         prior=prior,
@@ -121,78 +75,38 @@ def regress(
         dropped=design.dropped,
         posterior=posterior,
         design=design,
-        statistics=statistics,
+        _model=model,
+        _seed=int(rng.integers(2**63)),
     )
 
 
-def _fit(
-    statistics: Statistics, prior: Prior, draws: int, without: str | None, rng: np.random.Generator
-) -> tuple[np.ndarray, Any, Evidence]:
-    marginal = integrate_out(statistics, prior, without)
-    from funclearn.bayes.sampling import sample_variances  # bad input need not wait for PyMC
-
-    variances, sample_stats, evidence = sample_variances(marginal, draws, rng)
-    if len(statistics.random_effects) < 2:
-        # Chains that all miss a second peak look converged. The quadrature sees it.
-        gap = evidence.log_marginal_likelihood - exact_log_evidence(statistics, prior, without)
-        if abs(gap) > 0.05 + 5 * evidence.standard_error:
-            raise NotConverged(
-                f"The sampler missed part of the posterior: its log evidence is {gap:+.2f} from "
-                "the exact one. Does the prior suit the outcome's units?"
-            )
-    return variances, sample_stats, evidence
-
-
-def _describe(
-    statistics: Statistics,
-    prior: Prior,
-    variances: np.ndarray,
-    sample_stats: Any,
-    rng: np.random.Generator,
+def _posterior(
+    design: Design, variables: dict[str, np.ndarray], sample_stats: Any
 ) -> tuple[Any, pd.DataFrame]:
-    """The posterior in the data's units, with the coefficients put back, and its summary."""
+    """Arrays (chain, draw, ·) as a trace for ArviZ, and a summary of the coefficients and SDs."""
     import xarray as xr
-    from arviz_stats.base import array_stats
 
-    marginal, names = integrate_out(statistics, prior), list(statistics.random_effects)
-    shape, at = variances.shape[:2], ("chain", "draw")
-    means, roots = marginal.coefficients(variances.reshape(-1, variances.shape[-1]))
-    beta = means + np.matvec(roots, rng.standard_normal(means.shape))
-    sds = {"sigma": marginal.unit * np.sqrt(variances[..., 0])}
-    posterior = xr.Dataset(
-        {"coefficient": ((*at, "term"), beta.reshape(*shape, -1)), "sigma": (at, sds["sigma"])},
-        {"term": list(statistics.columns), **{name: sample_stats[name] for name in at}},
-    )
-    if names:
-        covariance = variances[..., 1:].reshape(*shape, len(names), len(names))
-        sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
-        posterior = posterior.assign_coords(effect=names)
-        posterior["sd"] = (*at, "effect"), sd * marginal.unit / statistics.z_sds
-        sds |= {f"sd({name})": posterior["sd"].sel(effect=name).to_numpy() for name in names}
-    if len(names) > 1:
-        posterior = posterior.assign_coords(other=names)
-        correlation = covariance / sd[..., None] / sd[..., None, :]
-        posterior["correlation"] = (*at, "effect", "other"), correlation
+    effects = list(design.z)
+    if len(design.groupings) > 1:
+        effects = [f"{INTERCEPT} | {grouping.name}" for grouping in design.groupings]
+    chains, length, _ = variables["coefficient"].shape
+    labels: dict[Any, Any] = {"chain": range(chains), "draw": range(length), "term": list(design.x)}
+    labels |= {"effect": effects, "other": effects}
+    axes = {
+        "coefficient": ["term"],
+        "sigma": [],
+        "sd": ["effect"],
+        "correlation": ["effect", "other"],
+    }
+    posterior = xr.Dataset({k: (["chain", "draw", *axes[k]], v) for k, v in variables.items()})
+    trace = {"posterior": posterior.assign_coords({axis: labels[axis] for axis in posterior.dims})}
+    if sample_stats is not None:
+        trace["sample_stats"] = sample_stats.drop_attrs()
 
-    rows = [
-        _mixture_summary(*c) for c in zip(means.T, np.linalg.norm(roots, axis=2).T, strict=True)
+    rows = {"coefficient": list(design.x), "sigma": ["sigma"], "sd": [f"sd({e})" for e in effects]}
+    summaries = [
+        summarise_draws(variables[name].reshape(chains * length, -1), index)
+        for name, index in rows.items()
+        if name in variables
     ]
-    rows += [(x.mean(), x.std(), *array_stats.hdi(x.ravel(), 0.95)) for x in sds.values()]
-    summary = pd.DataFrame(rows, [*statistics.columns, *sds], ["mean", "sd", "hdi_low", "hdi_high"])
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": sample_stats}), summary
-
-
-def _mixture_summary(means: np.ndarray, sds: np.ndarray) -> tuple[float, ...]:
-    """Mean, SD and shortest 95% interval of an even mixture of normals.
-
-    Each draw of the variances gives a coefficient's whole conditional distribution, which says far
-    more about the interval's ends than one more draw would.
-    """
-    mean, sd = means.mean(), np.sqrt(means.var() + np.mean(sds**2))
-    grid = mean + sd * np.sinh(np.linspace(-2.7, 2.7, 101))  # out to 7 SDs
-    cdf = ndtr((grid[:, None] - means) / sds).mean(axis=1)
-    # On the probit scale the quantiles are almost a straight line, so few points are enough.
-    tails = np.linspace(0.001, 0.049, 481)
-    lows, highs = np.interp(ndtri([tails, tails + 0.95]), ndtri(cdf.clip(1e-15, 1 - 1e-15)), grid)
-    best = np.argmin(highs - lows)
-    return mean, sd, lows[best], highs[best]
+    return xr.DataTree.from_dict(trace), pd.concat(summaries)

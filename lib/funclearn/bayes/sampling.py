@@ -14,12 +14,9 @@ from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
 
 from funclearn.bayes.bridge import Evidence, bridge
 from funclearn.bayes.marginal import Marginal, invert
+from funclearn.convergence import CHAINS, require_convergence
 from funclearn.errors import NotConverged
 
-CHAINS = 4
-MAX_RHAT = 1.01
-MIN_ESS = 400
-MAX_DIVERGENT = 0.005
 # The error at which to stop sampling, with one random effect and with several.
 GOOD_ERROR = (0.005, 0.03)
 # (multiple of the draws, target acceptance rate): only a hard posterior pays for a slower go.
@@ -152,7 +149,8 @@ def sample_variances(
         points, last = trace.posterior["point"].to_numpy(), multiple == ATTEMPTS[-1][0]
         try:
             evidence = bridge(log_density, points, rng)
-            _require_convergence(evidence, float(trace.sample_stats["diverging"].mean()))
+            divergent = float(trace.sample_stats["diverging"].mean())
+            require_convergence(evidence.rhat, evidence.ess, divergent)
         except NotConverged:
             if last:
                 raise
@@ -161,12 +159,3 @@ def sample_variances(
                 break
     variances = np.array([[function(x, *data)[2] for x in chain] for chain in points])
     return variances, trace.sample_stats.to_dataset(), evidence
-
-
-def _require_convergence(evidence: Evidence, divergent: float) -> None:
-    if divergent > MAX_DIVERGENT:
-        raise NotConverged(f"{divergent:.1%} of the sampler's transitions diverged.")
-    if evidence.rhat > MAX_RHAT:
-        raise NotConverged(f"The chains have not mixed: R-hat is {evidence.rhat:.3f}.")
-    if evidence.ess < MIN_ESS:
-        raise NotConverged(f"Too few effective draws: {evidence.ess:.0f}, of {MIN_ESS} needed.")

@@ -1,9 +1,12 @@
-"""Sufficient statistics of a Gaussian regression with one grouping factor.
+"""Sufficient statistics of a Gaussian regression.
 
 Rotate each person's rows so that the random effects reach only the first few, as many as the rank
 of that person's Z. The remaining rows are pure noise. People with the same Z'Z then have the same
 covariance and are pooled into one *stratum*, so the cost of a fit follows the number of distinct
 designs, not the number of people. Stratum 0 holds everyone's pure-noise rows.
+
+With two grouping factors, the one with more levels plays the people's part. Each level of the other
+is one more column, placed before X.
 """
 
 from collections.abc import Mapping
@@ -12,32 +15,47 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
-from funclearn.bayes.matrices import INTERCEPT, Design, build_design
+from funclearn.bayes.formulas import BAMBI, INTERCEPT
+from funclearn.bayes.matrices import Design, Grouping, build_design
+from funclearn.bayes.predictors import Predictors, describe_predictors, require_independent
+from funclearn.bayes.prior import Prior
 from funclearn.errors import InputError, Unsupported
+
+MAX_CROSSED_LEVELS = 500  # of the smaller factor; the work grows as its cube
 
 
 @dataclass(frozen=True, eq=False)
-class Statistics:
+class Statistics(Predictors):
     """All that the likelihood needs. With [X y] = QT, the strata hold cross-products of Q."""
 
-    columns: tuple[str, ...]
-    terms: tuple[str, ...]
-    random_effects: tuple[str, ...]
     root: np.ndarray = field(repr=False)  # T
-    means: np.ndarray = field(repr=False)  # of each column of [X y]
-    sds: np.ndarray = field(repr=False)
-    z_sds: np.ndarray = field(repr=False)  # of each random slope's predictor; 1 for the intercept
+    z_sds: np.ndarray = field(repr=False)  # of each random slope's predictor; 1 for an intercept
     counts: np.ndarray = field(repr=False)  # (rank, stratum): how many such rows were pooled
     loadings: np.ndarray = field(repr=False)  # (rank, stratum, effect): the rotated Z / z_sds
     scatter: np.ndarray = field(repr=False)  # (rank, rank, stratum, column, column)
+    design: Design | None = field(default=None, repr=False)
+    _recoded: dict[tuple[bool, bool], "Statistics"] = field(default_factory=dict, repr=False)
+
+    @property
+    def crossed_levels(self) -> int:
+        return self.scatter.shape[-1] - len(self.root)
+
+    def under(self, prior: Prior) -> "Statistics":
+        """The statistics of the columns, centred or not, to which this prior applies."""
+        centred = prior.centres(self)
+        if self.design is None or centred == self.design.centred:
+            return self
+        if centred not in self._recoded:
+            self._recoded[centred] = summarise_design(self.design.recoded(centred))
+        return self._recoded[centred]
 
     def residual_sd(self) -> float:
         """The least-squares estimate of σ from the pure-noise rows."""
         within = self.scatter[0, 0, 0]
         sizes, axes = np.linalg.eigh(within[:-1, :-1])
-        varies = sizes > 1e-12
+        varies = sizes > 1e-12 * max(sizes[-1], 1)
         share = within[-1, -1] - np.sum((within[-1, :-1] @ axes[:, varies]) ** 2 / sizes[varies])
         if (df := self.counts[0, 0] - varies.sum()) < 1:
             raise Unsupported("There are too few rows to tell the noise from the model's effects.")
@@ -46,24 +64,41 @@ class Statistics:
         return float(abs(self.root[-1, -1]) * np.sqrt(share / df))
 
 
-def summarise(formula: str, table: pd.DataFrame) -> Statistics:
-    """Reduce a table to the sufficient statistics of a formula's model."""
-    return summarise_design(build_design(formula, table))
+def summarise(formula: str, table: pd.DataFrame, family: str | None = None) -> Statistics:
+    """Reduce a table to the sufficient statistics of a formula's Gaussian model."""
+    return summarise_design(build_design(formula, table, family))
 
 
 def summarise_design(design: Design) -> Statistics:
-    _require_independent(design.x, "predictors")
-    data = np.column_stack([design.x, design.y])
-    basis, root = np.linalg.qr(data)
-    z_sds = np.where(design.z.columns == INTERCEPT, 1.0, design.z.to_numpy().std(axis=0, ddof=1))
-    if design.z.empty:  # every row is pure noise
-        size = np.full((1, 1), float(len(data)))
-        strata = size, np.zeros((1, 1, 0)), np.eye(len(root))[None, None, None]
-    else:
-        _require_independent(design.z, "random effects")
-        strata = _stratify(basis, design.z.to_numpy() / z_sds, design.groups)
-    names = tuple(design.x), design.terms, tuple(design.z)
-    return Statistics(*names, root, data.mean(axis=0), data.std(axis=0, ddof=1), z_sds, *strata)
+    if design.trials is not None:
+        raise Unsupported(
+            "The exact route is for Gaussian models, and this outcome is yes or no. Use `regress`, "
+            'or pass family="gaussian".'
+        )
+    x, y, z = design.x, design.y, design.z
+    if len(x) <= x.shape[1]:
+        raise Unsupported(f"{len(x)} rows are too few for {x.shape[1]} predictors.")
+    predictors = describe_predictors(x, design.terms, None, y.mean(), y.std(ddof=1))
+    basis, root = np.linalg.qr(np.column_stack([x, y]))
+    z_sds = np.where(z.columns == INTERCEPT, 1.0, z.to_numpy().std(axis=0, ddof=1))
+    match design.groupings:
+        case []:  # every row is pure noise
+            size = np.full((1, 1), float(len(x)))
+            strata = size, np.zeros((1, 1, 0)), np.eye(len(root))[None, None, None]
+        case [people]:
+            require_independent(z, "random effects")
+            strata = _stratify(basis, z.to_numpy() / z_sds, people.codes)
+        case both:
+            z_sds, strata = np.ones(2), _stratify_crossed(basis, *both)
+    return Statistics(
+        **vars(predictors),
+        root=root,
+        z_sds=z_sds,
+        counts=strata[0],
+        loadings=strata[1],
+        scatter=strata[2],
+        design=design,
+    )
 
 
 def summarise_people(
@@ -79,19 +114,18 @@ def summarise_people(
     if not (np.isfinite(people).all() and (sizes >= 1).all() and 0 <= within_ss < np.inf):
         raise InputError("Need finite values, a trial for each person and a sum of squares ≥ 0.")
     names = (INTERCEPT, *predictors)
-    _require_independent(pd.DataFrame(people[:, :-1], columns=names), "predictors")
+    if len(people) <= len(names):
+        raise Unsupported(f"{len(people)} people are too few for {len(names)} predictors.")
+    mean = np.average(people[:, -1], weights=sizes)
+    sd = np.sqrt((sizes @ (people[:, -1] - mean) ** 2 + within_ss) / (sizes.sum() - 1))
+    x = pd.DataFrame(people[:, :-1], columns=names)
     noise = np.append(np.zeros(len(names)), np.sqrt(within_ss))
     basis, root = np.linalg.qr(np.vstack([noise, people * np.sqrt(sizes)[:, None]]))
     distinct, count = np.unique(sizes, return_counts=True)
     strata = [basis[:1], *(basis[1:][sizes == size] for size in distinct)]
-    mean = np.average(people, axis=0, weights=sizes)
     return Statistics(
-        columns=names,
-        terms=names,
-        random_effects=(INTERCEPT,),
+        **vars(describe_predictors(x, names, sizes, mean, sd)),
         root=root,
-        means=mean,
-        sds=np.sqrt((sizes @ (people - mean) ** 2 + noise**2) / (sizes.sum() - 1)),
         z_sds=np.ones(1),
         counts=np.append(sizes.sum() - len(people), count)[None].astype(float),
         loadings=np.sqrt(np.append(0, distinct))[None, :, None],
@@ -126,23 +160,28 @@ def _stratify(
     return counts, loadings.swapaxes(0, 1), scatter.transpose(1, 3, 0, 2, 4)
 
 
+def _stratify_crossed(
+    basis: np.ndarray, people: Grouping, items: Grouping
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The strata of a random intercept, with a sparse column for each item."""
+    if len(items.levels) > MAX_CROSSED_LEVELS:
+        raise Unsupported(
+            f"One of two grouping factors must have at most {MAX_CROSSED_LEVELS} levels. {BAMBI}"
+        )
+    if len(set(zip(people.codes, items.codes, strict=True))) == len(items.levels):
+        raise Unsupported(f"`{people.name}` and `{items.name}` divide the rows in the same way.")
+    rows, sizes = np.arange(len(basis)), np.bincount(people.codes)
+    columns = hstack([csr_array((np.ones(len(rows)), (rows, items.codes))), csr_array(basis)])
+    rotated = csr_array((sizes[people.codes] ** -0.5, (people.codes, rows))) @ columns
+    distinct, count = np.unique(sizes, return_counts=True)
+    between = [(part := rotated[sizes == size].toarray()).T @ part for size in distinct]
+    within = (columns.T @ columns).toarray() - sum(between)
+    counts = np.append(len(rows) - len(sizes), count)[None].astype(float)
+    loadings = np.sqrt(np.append(0, distinct))[None, :, None] * [1, 0]
+    return counts, loadings, np.array([[[within, *between]]])
+
+
 def _sum_outer(a: np.ndarray, b: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A'B over the rows of each label."""
     rows = np.arange(len(labels))
     return np.stack([csr_array((column, (labels, rows))) @ b for column in a.T], axis=1)
-
-
-def _require_independent(columns: pd.DataFrame, what: str) -> None:
-    values, names = columns.to_numpy(), list(columns)
-    if len(values) <= len(names):
-        raise Unsupported(f"{len(values)} rows are too few for {len(names)} {what}.")
-    root = np.linalg.qr(values, mode="r")
-    spread = np.linalg.norm(values - values.mean(axis=0), axis=0)
-    size = np.linalg.norm(values, axis=0)
-    for j, name in enumerate(names):
-        if name != INTERCEPT and spread[j] <= 1e-11 * size[j]:
-            raise Unsupported(f"`{name}` is constant, so the regression cannot use it.")
-        if abs(root[j, j]) <= 1e-5 * spread[j] + 1e-12 * size[j]:
-            weights = np.abs(np.linalg.solve(root[:j, :j], root[:j, j])) * size[:j]
-            others = ", ".join(f"`{names[i]}`" for i in np.flatnonzero(weights > 1e-4 * size[j]))
-            raise Unsupported(f"The {what} are collinear: `{name}` follows from {others}.")

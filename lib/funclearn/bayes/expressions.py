@@ -1,0 +1,170 @@
+"""A formula's variables: R expressions such as `post - pre` or `exp(-a^2)`, and their values."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from funclearn.errors import InputError
+
+NAME = r"`[^`]+`|[^\W\d][\w.]*"
+TOKEN = re.compile(rf"""{NAME}|"[^"]*"|'[^']*'|\d*\.?\d+(?:[eE][+-]?\d+)?|%\w*%|\*\*|[<>=!]=|\S""")
+# Spelt like this, R's operators have the same precedence in Python.
+PYTHON = {"^": "**", "&": "and", "|": "or", "!": "not", "TRUE": "True", "FALSE": "False"}
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
+    ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive,
+    ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
+    ast.And: np.logical_and, ast.Or: np.logical_or, ast.Not: np.logical_not,
+}  # fmt: skip
+ROW_BY_ROW: dict[str, Callable[..., Any]] = {
+    "abs": lambda x: np.abs(x),
+    "exp": lambda x: np.exp(x),
+    "sqrt": lambda x: np.sqrt(x),
+    "log": lambda x, base=np.e: np.log(x) / np.log(base),
+    "log2": lambda x: np.log2(x),
+    "log10": lambda x: np.log10(x),
+    "log1p": lambda x: np.log1p(x),
+    "sin": lambda x: np.sin(x),
+    "cos": lambda x: np.cos(x),
+    "pmin": lambda x, y: np.minimum(x, y),
+    "pmax": lambda x, y: np.maximum(x, y),
+    "ifelse": lambda test, yes, no: np.where(test, yes, no),
+    "as.numeric": lambda x: x,
+    "cbind": lambda successes, failures: np.column_stack([successes, failures]),
+}
+SUMMARIES: dict[str, Callable[..., Any]] = {
+    "mean": lambda x: np.mean(x),
+    "median": lambda x: np.median(x),
+    "sd": lambda x: np.std(x, ddof=1),
+}
+TRANSFORMS = ("scale", "center", "poly")  # formulaic's
+FACTORS = ("factor", "as.factor", "C")
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """`state` keeps what the first table gave, such as a mean, for new rows to reuse."""
+
+    name: str
+    tree: ast.expr
+    state: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, text: str) -> "Expression":
+        tokens, text = TOKEN.findall(text), text.strip()
+        # R allows names that Python does not, such as `reaction.time` and `class`.
+        names = {f"_{i}": t for i, t in enumerate(tokens) if re.fullmatch(NAME, t)}
+        source = [PYTHON.get(t, f"_{i}" if f"_{i}" in names else t) for i, t in enumerate(tokens)]
+        try:
+            tree = ast.parse(" ".join(source), mode="eval").body
+        except SyntaxError:
+            raise InputError(f"Cannot read `{text}` in the formula.") from None
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                node.id = names[node.id].strip("`")
+            elif isinstance(node, ast.keyword) and node.arg:
+                node.arg = names[node.arg]
+        return cls(text if PYTHON.keys() & set(tokens) else ast.unparse(tree), tree)
+
+    @property
+    def columns(self) -> set[str]:
+        nodes = list(ast.walk(self.tree))
+        functions = [node.func for node in nodes if isinstance(node, ast.Call)]
+        return {node.id for node in nodes if isinstance(node, ast.Name) and node not in functions}
+
+    @property
+    def powers(self) -> Counter[str]:
+        """{"a": 2, "b": 1} for `I(a^2 * b)`, and nothing for what is no product of columns."""
+        match self.tree:
+            case ast.Call(func=ast.Name(id="I"), args=[product], keywords=[]):
+                return _powers(product)
+        return Counter()
+
+    def evaluate(self, rows: pd.DataFrame) -> Any:
+        """A pandas Categorical for text and factors; otherwise an array of floats or booleans."""
+        try:
+            with np.errstate(all="ignore"):
+                value = self._value(self.tree, rows)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Cannot evaluate `{self.name}`: {error}") from error
+        if np.shape(value)[:1] != (len(rows),):
+            raise InputError(f"`{self.name}` does not give a value for each row.")
+        if isinstance(value, np.ndarray) and not np.isfinite(value).all():
+            raise InputError(f"`{self.name}` has infinite or undefined values.")
+        return value
+
+    def _value(self, node: ast.expr, rows: pd.DataFrame) -> Any:
+        def number(part: ast.expr) -> np.ndarray:
+            if _is_text(value := self._value(part, rows)):
+                raise TypeError(f"`{ast.unparse(part)}` is text or a factor, not a number.")
+            return np.asarray(value, dtype=float)  # integers would overflow
+
+        match node:
+            case ast.Constant(value=int() | float() | str() as value):
+                return value
+            case ast.Name(id=name):
+                return _column(rows[name])
+            case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+                return OPERATORS[type(op)](number(operand))
+            case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+                return OPERATORS[type(op)](number(left), number(right))
+            case ast.BoolOp(op, parts):
+                return reduce(OPERATORS[type(op)], map(number, parts))
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [right]):
+                sides = [np.asarray(self._value(side, rows)) for side in (left, right)]
+                if len({side.dtype.kind in "biuf" for side in sides}) > 1:
+                    raise TypeError("it compares text with a number.")
+                return (sides[0] == sides[1]) == isinstance(op, ast.Eq)
+            case ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
+                return OPERATORS[type(op)](number(left), number(right))
+            case ast.Call(ast.Name(id="I"), [inner], []):
+                return self._value(inner, rows)
+            case ast.Call(ast.Name(id=name), [inner], []) if name in FACTORS:
+                return pd.Categorical(self._value(inner, rows))
+            case ast.Call(ast.Name(id=name), [inner], []) if name in SUMMARIES:
+                return self.state.setdefault(ast.dump(node), SUMMARIES[name](number(inner)))
+            case ast.Call(ast.Name(id=name), parts, options) if name in ROW_BY_ROW:
+                named = {str(option.arg): number(option.value) for option in options}
+                return ROW_BY_ROW[name](*map(number, parts), **named)
+            case ast.Call(ast.Name(id=name), [inner, *parts], options) if name in TRANSFORMS:
+                from formulaic import transforms
+
+                named = {str(option.arg): ast.literal_eval(option.value) for option in options}
+                named["_state"] = self.state.setdefault(ast.dump(node), {})
+                transform = getattr(transforms, name)
+                return np.asarray(transform(number(inner), *map(ast.literal_eval, parts), **named))
+            case ast.Call(ast.Name(id="offset")):
+                raise ValueError("offsets are not supported. Subtract them from the outcome.")
+        known = ", ".join(["I", *FACTORS, *ROW_BY_ROW, *SUMMARIES, *TRANSFORMS])
+        raise ValueError(f"`{ast.unparse(node)}` is not supported. The functions are {known}.")
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | pd.Categorical)
+
+
+def _column(column: pd.Series) -> Any:
+    kind = pd.api.types.infer_dtype(column)
+    if kind in ("categorical", "string"):
+        return pd.Categorical(column)
+    if kind not in ("boolean", "integer", "floating", "mixed-integer-float", "decimal"):
+        raise TypeError(f"`{column.name}` must hold only numbers or only text.")
+    return column.to_numpy(dtype=bool if kind == "boolean" else float)
+
+
+def _powers(node: ast.expr) -> Counter[str]:
+    match node:
+        case ast.Name(id=name):
+            return Counter([name])
+        case ast.BinOp(left, ast.Mult(), right) if _powers(left) and _powers(right):
+            return _powers(left) + _powers(right)
+        case ast.BinOp(base, ast.Pow(), ast.Constant(value=int(power))) if power < 10:
+            return Counter(power * list(_powers(base).elements()))
+    return Counter()

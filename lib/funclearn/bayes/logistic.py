@@ -1,0 +1,212 @@
+"""Logistic regression, with each person's intercept integrated out by quadrature.
+
+A person with k successes in all, from n_j trials at log odds η_j + s·z, contributes
+
+    exp(Σ y_j η_j) ∫ exp(k·s·z − Σ n_j log(1 + exp(η_j + s·z))) Normal(z | 0, 1) dz.
+
+The integral depends on their answers through k alone, so people with the same trials and the same
+k are pooled into one *stratum*.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, gammaln, logit, logsumexp, roots_hermitenorm, softmax
+
+from funclearn.bayes.importance import Sample, importance_sample, knee
+from funclearn.bayes.matrices import Design
+from funclearn.bayes.predictors import describe_predictors
+from funclearn.bayes.prior import Prior, half_cauchy
+from funclearn.errors import NotConverged, Unsupported
+
+LOGISTIC_SD = np.pi / np.sqrt(3)  # of the noise that a logistic model implies, in log odds
+NODES = (7, 15, 60, 180, 540)  # each is tried, until the next changes nothing
+MAX_HERMITE_NODES = 15
+MAX_QUADRATURE_ERROR = 0.002
+
+
+def softplus(x: np.ndarray) -> np.ndarray:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # faster than np.logaddexp
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """An *entry* is one distinct row of X in one stratum. The last axis is always the draw."""
+
+    x: np.ndarray  # (entry, column)
+    owner: np.ndarray  # each entry's stratum
+    trials: csr_array  # (stratum, entry)
+    successes: np.ndarray  # (stratum, 1)
+    of_person: np.ndarray  # each person's stratum
+
+    def quadrature(
+        self, beta: np.ndarray, s: np.ndarray, nodes: int, offset: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes z, and the logs of terms that sum to the integral; both (node, stratum, draw).
+
+        Gauss–Hermite nodes suit a bell-shaped integrand. For someone who is always right, a large
+        s gives it a cliff instead, so many nodes are spread evenly in u, with z − peak ∝ sinh(u).
+        """
+        eta = self.x @ beta
+        peak, width = self._peak(eta, s)
+        if nodes <= MAX_HERMITE_NODES:
+            t, w = (column[:, None, None] for column in roots_hermitenorm(nodes))
+            z, dz = peak + width * t, width * w * np.exp(t**2 / 2)
+        else:
+            width = np.minimum(width, 2 / s)
+            du = 2 * np.arcsinh(7 / width) / nodes  # out to 7 SDs of the prior
+            u = du * (np.arange(nodes)[:, None, None] - (nodes - 1) / 2 + offset)
+            z, dz = peak + width * np.sinh(u), width * np.cosh(u) * du
+        misses = np.array([self.trials @ softplus(eta + b[self.owner]) for b in s * z])
+        return z, self.successes * s * z - misses - z**2 / 2 + np.log(dz / np.sqrt(2 * np.pi))
+
+    def _peak(self, eta: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the integrand is highest, and its width there."""
+        k, n = self.successes, self.trials.sum(axis=1)[:, None]
+        share = (k + 0.5) / (n + 1)
+        information = n * share * (1 - share)
+        gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
+        peak = s * information * gap / (1 + s**2 * information)
+        for _ in range(25):  # Newton's method, which long steps in log odds would unsettle
+            p = expit(eta + (s * peak)[self.owner])
+            width = (1 + s**2 * (self.trials @ (p * (1 - p)))) ** -0.5
+            step = (s * (k - self.trials @ p) - peak) * width**2
+            peak += step.clip(-2 / s, 2 / s)
+            if np.abs(step / width).max() < 1e-3:
+                break
+        return peak, width
+
+
+def stratify(design: Design, trials: np.ndarray) -> Strata:
+    cells, cell = np.unique(design.x.to_numpy(), axis=0, return_inverse=True)
+    person = design.groupings[0].codes if design.groupings else np.zeros_like(cell)
+    counts, successes = csr_array((trials, (person, cell))), np.bincount(person, design.y)
+    seen: dict[tuple[Any, ...], int] = {}
+    of_person = np.array([
+        seen.setdefault((k, *counts.indices[a:b], *counts.data[a:b]), len(seen))
+        for k, a, b in zip(successes, counts.indptr, counts.indptr[1:], strict=False)
+    ])  # fmt: skip
+    first = np.unique(of_person, return_index=True)[1]
+    entries = counts[first].tocoo()
+    by_entry = csr_array((entries.data, (entries.row, np.arange(entries.nnz))))
+    return Strata(cells[entries.col], entries.row, by_entry, successes[first, None], of_person)
+
+
+class LogisticModel:
+    def __init__(self, design: Design, prior: Prior) -> None:
+        assert design.trials is not None
+        n, y = design.trials, design.y
+        x = describe_predictors(design.x, design.terms, n, 0.0, LOGISTIC_SD)
+        self.design = design = design.recoded(prior.centres(x))
+        self.predictors = describe_predictors(design.x, design.terms, n, 0.0, LOGISTIC_SD)
+        self.prior = prior
+        self.samples: dict[str | None, Sample] = {}  # by the term that each model lacks
+        self.strata, self.grouped = stratify(design, n), bool(design.groupings)
+        self.people = len(self.strata.of_person)
+        if self.grouped and np.bincount(design.groupings[0].codes, n).max() < 2:
+            raise Unsupported("There are too few rows for a random intercept: one to each group.")
+        self.score = y @ design.x.to_numpy()  # Σ y_j η_j = score · β
+        self.constant = np.sum(gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1))
+        self.size = n.sum()
+
+    def sample(
+        self,
+        without: str | None,
+        draws: int,
+        rng: np.random.Generator,
+        side: tuple[int, int] | None = None,
+    ) -> Sample:
+        """Draws (chain, draw, ·) of [β, s], and the evidence.
+
+        `side` is a column and a sign, to which that coefficient's prior is then confined.
+        """
+        for nodes, more in pairwise(NODES):
+            density = _Density(self, without, nodes, side)
+            points, evidence, _ = importance_sample(density, [density.start], draws, rng)
+            some = np.concatenate(points[:, :: draws // 10])
+            error = np.abs(density(some) - _Density(self, without, more, side)(some)).mean()
+            if error <= MAX_QUADRATURE_ERROR:
+                beta, s, _ = density.constrain(np.concatenate(points))
+                return Sample(np.vstack([beta, s]).T.reshape(*points.shape[:2], -1), evidence)
+        raise NotConverged("People differ too much for the quadrature over their intercepts.")
+
+    def describe(self, rng: np.random.Generator) -> tuple[dict[str, np.ndarray], None]:
+        points = self.samples[None].points
+        sd = {"sd": points[..., -1:]} if self.grouped else {}
+        return {"coefficient": points[..., :-1], **sd}, None
+
+    def one_sided(self, term: str, sign: int, rng: np.random.Generator) -> tuple[float, float]:
+        """The log evidence, and its error, when a coefficient may have only one sign."""
+        half = self.sample(None, 500, rng, (self.predictors.terms.index(term), sign)).evidence
+        return half.log_marginal_likelihood, half.standard_error
+
+    def draw_effects(
+        self, beta: np.ndarray, sigma: Any, roots: list[np.ndarray], rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Each person's intercept (draw, person, 1), given β and s.
+
+        It is chosen from a fine grid whose offset is random, so any value can be drawn.
+        """
+        s, stratum, intercepts = roots[0][:, 0, 0], self.strata.of_person, []
+        for block in _blocks(len(s), 15 * max(self.people, len(self.strata.x))):
+            offset = rng.uniform(-0.5, 0.5, len(block))
+            z, terms = self.strata.quadrature(beta[block].T, s[block], 60, offset)
+            mass = np.cumsum(softmax(terms, axis=0), axis=0)[:, stratum]
+            node = (mass < mass[-1] * rng.random(mass.shape[1:])).sum(axis=0)
+            intercepts.append(s[block] * z[node, stratum[:, None], np.arange(len(block))])
+        return [np.hstack(intercepts).T[..., None]]
+
+
+class _Density:
+    """The joint density of the data and of parameters that are about standard normal."""
+
+    def __init__(
+        self, model: LogisticModel, without: str | None, nodes: int, side: tuple[int, int] | None
+    ) -> None:
+        x, self.model, self.nodes, self.side = model.predictors, model, nodes, side
+        kept, rows = x.kept(without), model.prior.rows(x, without)
+        # A confined coefficient goes last, where the triangular basis gives it its own axis.
+        order = np.argsort([side is not None and j == side[0] for j in kept], stable=True)
+        self.kept, self.prior_rows = np.array(kept, dtype=int)[order], rows[:, order]
+        information = np.vstack([x.means, x.spread])[:, self.kept] * np.sqrt(model.size / 4)
+        self.basis = np.linalg.inv(np.linalg.qr(np.vstack([information, self.prior_rows]), "r"))
+        self.basis *= np.sign(self.basis.diagonal())
+        # As in the Gaussian model, with noise of variance 4: that of a fair coin's log odds.
+        self.span = 3 * (model.size**2 / model.people / 32) ** -0.25
+        self.scale = model.prior.sd_scales(x, np.ones(1))[1]
+        self.start = np.append(np.zeros(len(kept)), [0.5] * model.grouped)
+        self.constant = model.constant + np.linalg.slogdet(self.prior_rows @ self.basis).logabsdet
+        self.constant -= len(kept) * np.log(2 * np.pi) / 2
+
+    def constrain(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """β (column, draw), s, and the log of the prior's density at the points."""
+        gamma, log_prior = points.T[: len(self.kept)].copy(), np.zeros(len(points))
+        if self.side:
+            log_prior += np.log(2) - softplus(-gamma[-1])
+            gamma[-1] = self.side[1] * softplus(gamma[-1])
+        beta, s = np.zeros((len(self.model.score), len(points))), np.zeros(len(points))
+        beta[self.kept] = self.basis @ gamma
+        log_prior -= np.sum((self.prior_rows @ beta[self.kept]) ** 2, axis=0) / 2
+        if self.model.grouped:
+            size, log_slope = knee(points[:, -1])
+            s = self.span * size
+            log_prior += log_slope + np.log(self.span * half_cauchy(s, self.scale))
+        return beta, s, log_prior
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        (beta, s, log_q), strata = self.constrain(points), self.model.strata
+        for block in _blocks(len(points), len(strata.x) + self.nodes * len(strata.successes)):
+            if self.model.grouped:
+                _, terms = strata.quadrature(beta[:, block], s[block], self.nodes)
+                log_q[block] += np.bincount(strata.of_person) @ logsumexp(terms, axis=0)
+            else:
+                log_q[block] -= (strata.trials @ softplus(strata.x @ beta[:, block]))[0]
+        return log_q + self.model.score @ beta + self.constant
+
+
+def _blocks(draws: int, size: int) -> list[np.ndarray]:
+    """The draws, in blocks whose arrays stay in the processor's cache."""
+    return np.array_split(np.arange(draws), min(draws, 1 + draws * size // 2**17))

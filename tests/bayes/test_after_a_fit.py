@@ -1,0 +1,159 @@
+"""Predictions, group effects, contrasts and comparisons, against dense algebra and closed forms."""
+
+import pickle
+
+import arviz as az
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import special, stats
+from scipy.linalg import block_diag
+
+from funclearn import InputError, Prior, Unsupported, compare, regress
+from funclearn.bayes import exact_log_bf
+from funclearn.report import plot_fit
+
+pytestmark = pytest.mark.lengthy
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(1)
+    person, item = rng.integers(20, size=240), rng.integers(6, size=240)
+    f, h, x = (
+        rng.choice(["a", "b", "$\\c$"], 240),
+        rng.choice(["u", "v"], 240),
+        rng.normal(9, 2, 240),
+    )
+    y = 0.4 * x + (f == "b") * (h == "v") + rng.normal(size=20)[person] + 0.3 * item
+    y += rng.normal(size=240)
+    return pd.DataFrame({"y": y, "x": x, "f": f, "h": h, "person": person, "item": item})
+
+
+@pytest.mark.parametrize("groups", ["(1 | person)", "(x | person)", "(1 | person) + (1 | item)"])
+def test_group_effects_and_predictions_match_the_dense_normal(table, groups):
+    fit = regress(f"y ~ x + {groups}", table, seed=1, test=[])
+    draws, x, z = fit.draws, fit.design.x.to_numpy(), fit.design.z.to_numpy()
+    indicators = [np.eye(len(g.levels))[g.codes] for g in fit.design.groupings]
+    dense = np.hstack([(i[:, :, None] * z[:, None]).reshape(240, -1) for i in indicators])
+    means, variances = [], []
+    for d in range(0, len(draws.beta), len(draws.beta) // 500):
+        blocks = [
+            np.kron(np.eye(i.shape[1]), r[d] @ r[d].T)
+            for i, r in zip(indicators, draws.roots, strict=True)
+        ]
+        precision = np.linalg.inv(block_diag(*blocks)) + dense.T @ dense / draws.sigma[d] ** 2
+        covariance = np.linalg.inv(precision)
+        means.append(covariance @ dense.T @ (table.y - x @ draws.beta[d]) / draws.sigma[d] ** 2)
+        variances.append(covariance.diagonal())
+    mean, sd = np.mean(means, axis=0), np.sqrt(np.var(means, axis=0) + np.mean(variances, axis=0))
+    found = pd.concat([fit.group_effects(g.name) for g in fit.design.groupings])
+    assert (np.abs(found["mean"] - mean) < 0.2 * sd).all()
+    assert found["sd"].to_numpy() == pytest.approx(sd, rel=0.15)
+
+    known, new = fit.predict(table), fit.predict(table[["x"]])
+    population = x @ fit.parameters["mean"][:2]
+    assert new["mean"].to_numpy() == pytest.approx(population, abs=0.05)
+    assert known["mean"].to_numpy() == pytest.approx(population + dense @ mean, abs=0.1)
+    for predicted in (known, new):
+        assert 0.92 < table.y.between(predicted.outcome_low, predicted.outcome_high).mean() < 0.99
+    assert (new.outcome_high - new.outcome_low).min() > (
+        known.outcome_high - known.outcome_low
+    ).mean()
+
+
+def test_new_rows_are_coded_as_the_fitted_ones_were(table):
+    fit = regress(
+        "y ~ poly(x, 2) * f + scale(item) * I(x - mean(x) > 1) + (1 | person)", table, test=[]
+    )
+    some = table.iloc[[5, 3]].assign(x=[table.x[5], np.nan])
+    predicted = fit.predict(some)
+    assert predicted["mean"][5] == pytest.approx(fit.predict(table)["mean"][5])
+    assert predicted.loc[3].isna().all()
+    for change, cause in [
+        ({"f": "z"}, "level 'z'"),
+        ({"person": "3"}, "text"),
+        ({"x": "9"}, "text"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            fit.predict(some.assign(**change))
+
+
+@pytest.mark.parametrize("prior", [None, Prior(100, 100, 100)])
+def test_contrasts_are_differences_between_cell_means(table, prior):
+    fit = regress("y ~ f * h", table, prior, seed=1, test=[])
+    cells = table.pivot_table("y", "f", "h")
+    overall, simple = fit.contrasts("f")["mean"], fit.contrasts("h", by="f")["mean"]
+    assert overall["f[b - a]"] == pytest.approx((cells.loc["b"] - cells.loc["a"]).mean(), abs=0.04)
+    assert simple.index[-1] == "h[v - u] at f[b]"
+    assert simple.tolist() == pytest.approx((cells.v - cells.u).tolist(), abs=0.04)
+    with pytest.raises(InputError, match="factors of the model"):
+        fit.contrasts("x")
+
+
+@pytest.mark.parametrize("slope", [0, 3])
+def test_one_sided_bayes_factors_match_a_grid_in_both_directions(table, slope):
+    x = table.x - table.x.mean()
+    y = slope * x + np.random.default_rng(2).normal(size=240)
+    fit = regress("y ~ 0 + x", pd.DataFrame({"x": x, "y": y}), Prior(None, 1, 1), seed=1)
+    beta, sigma = np.linspace(0, 2, 4001) ** 2, np.geomspace(0.7, 9, 400)[:, None]
+    for side, b in {"positive": beta, "negative": -beta}.items():
+        squares = y @ y - 2 * b * (x @ y) + b**2 * (x @ x)
+        joint = -squares / sigma**2 / 2 - 239 * np.log(sigma) + stats.halfcauchy.logpdf(sigma)
+        given = special.logsumexp(joint, axis=0)
+        grid = special.logsumexp(given - given[0], b=stats.halfnorm.pdf(beta) * np.gradient(beta))
+        assert fit.one_sided("x", side).log_bf == pytest.approx(grid, abs=0.03)
+
+
+def test_a_factor_with_three_levels_has_no_one_direction(table):
+    with pytest.raises(Unsupported, match="several"):
+        regress("y ~ f", table, seed=1).one_sided("f", "positive")
+
+
+def test_fits_are_compared_only_on_the_same_outcomes(table):
+    full, null = regress("y ~ x + h", table, seed=1), regress("y ~ x", table[::-1], seed=1, test=[])
+    assert compare(full, null).log_bf == pytest.approx(exact_log_bf(full.statistics, "h"), abs=0.02)
+    assert 0 < compare(full, null).error < 0.01
+    holed = table.assign(x=table.x.mask(table.index < 13), h=table.h.mask(table.index >= 227))
+    with_x, with_h = (regress(f"y ~ {name}", holed, test=[]) for name in "xh")
+    logistic = regress("y > 5 ~ x", table, test=[])
+    for pair in [
+        (with_x, null),
+        (with_x, with_h),
+        (regress("log(y + 9) ~ x", table, test=[]), null),
+        (regress("y > 5 ~ x", table, test=[], family="gaussian"), logistic),
+    ]:
+        with pytest.raises(InputError, match=r"different rows|logistic"):
+            compare(*pair)
+    assert compare(with_x, regress("y ~ 1", table[13:].reset_index())).log_bf > 10
+
+
+@pytest.mark.parametrize("outcome", ["y", "y / x", "y > 5"])
+def test_arviz_reads_a_fit_and_netcdf_keeps_it(table, outcome, tmp_path):
+    fit = regress(f"{outcome} ~ x + f + (1 | person)", table, seed=1, test=[])
+    trace = pickle.loads(pickle.dumps(fit)).to_arviz()
+    (name,) = trace["observed_data"].data_vars
+    loo = az.loo(trace)
+    assert 10 < loo.p < 25  # five parameters and twenty shrunken intercepts
+    drawn = trace["posterior_predictive"][name]
+    assert drawn.mean() == pytest.approx(fit.design.y.mean(), rel=0.02)
+    (az.plot_ppc_dist if fit.family == "gaussian" else az.plot_ppc_pava)(trace)
+    plt.close("all")
+    trace.to_netcdf(tmp_path / "fit.nc")
+    with xr.open_datatree(tmp_path / "fit.nc") as saved:
+        xr.testing.assert_equal(saved, trace)
+
+
+@pytest.mark.parametrize("outcome", ["y", "y > 5"])
+def test_the_plot_runs_through_the_data(table, outcome):
+    fit = regress(f"{outcome} ~ x + f * h + (1 | person)", table, seed=1, test=[])
+    y = pd.Series(fit.design.y)
+    lines, dots = plot_fit(fit, "x", by="f"), plot_fit(fit, "h")
+    lines.figure.canvas.draw()
+    for line, (_, rows) in zip(lines.lines, table.groupby("f"), strict=True):
+        drawn = np.interp(rows.x, *line.get_data()).mean()
+        assert drawn == pytest.approx(y[rows.index].mean(), abs=0.2 * y.std())
+    assert dots.lines[0].get_ydata() == pytest.approx(y.groupby(table.h).mean(), abs=0.2 * y.std())
+    plt.close("all")
