@@ -1,5 +1,6 @@
-"""Where the notebooks, published numbers, manual and task pages are."""
+"""Where the notebooks, published numbers, manual and task pages are, and the user's files."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -10,3 +11,8 @@ NOTEBOOKS = ROOT / "notebooks"
 PUBLISHED = ROOT / "data" / "published"
 DOCS = ROOT / "docs"
 EXPERIMENT = ROOT / "experiment"
+
+
+def user_path(path: str | Path) -> Path:
+    """A path as a user typed it. Python, make and quotation marks all leave `~` unexpanded."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on a name like ~draft)

@@ -102,6 +102,36 @@ def rewritten(source, edit):
     return target
 
 
+def strict(xml):
+    for part in (b"spreadsheetml", b"officeDocument"):
+        xml = xml.replace(
+            b"schemas.openxmlformats.org/%b/2006" % part, b"purl.oclc.org/ooxml/" + part
+        )
+    return xml.replace(b"<workbook ", b'<workbook conformance="strict" ')
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        strict,
+        lambda xml: re.sub(rb"<fill>.*?</fill>", b"<fill/>", xml),
+        lambda xml: xml.replace(b'<family val="2"', b'<family val="34"'),
+        lambda xml: xml.replace(b'<color theme="1"', b'<color rgb="red"'),
+    ],
+    ids=["Strict Open XML", "empty fill", "unknown font", "unknown colour"],
+)
+def test_a_workbooks_dialect_and_styles_change_nothing(tmp_path, edit):
+    table = pd.DataFrame({"name": ["a", "b"], "value": [1.5, 2], "day": pd.Timestamp("2020-03-04")})
+    table.to_excel(path := tmp_path / "pairs.xlsx", index=False)
+    with zipfile.ZipFile(path) as book:
+        assert any(edit(book.read(name)) != book.read(name) for name in book.namelist())
+    read = read_table(rewritten(path, edit), {"name": str, "value": float})
+    assert read.to_numpy().tolist() == [
+        ["a", 1.5, "2020-03-04 00:00:00"],
+        ["b", 2, "2020-03-04 00:00:00"],
+    ]
+
+
 def test_a_formula_counts_once_it_has_been_computed(tmp_path):
     book = Workbook()
     for row in [list(KINDS), ["a", 1, 12.125], ["b", 2, "=1+1"], ["c", 3, "12,5"]]:

@@ -40,6 +40,7 @@ def test_every_file_left_out_is_named(save, tmp_path, monsters):
     (original.parent / "cut.json").write_text(original.read_text()[:500])
     (original.parent / "odd\x1b[2Jname.txt").write_text("notes")
     (original.parent / ".DS_Store").write_text("")
+    (original.parent / "linked").symlink_to(tmp_path)
 
     summary = str(collect(original.parent, tmp_path / "study"))
     for line in [
@@ -47,8 +48,9 @@ def test_every_file_left_out_is_named(save, tmp_path, monsters):
         "Left out day two/again.json: duplicate: other answers for participant",
         "Left out future.json: format version 2",
         "Left out cut.json: damaged",
+        "Left out linked: a link to a folder",
         r"Left out 'odd\x1b[2Jname.txt'",
-        "Used 1 of 6 files",
+        "Used 1 of 7 files",
     ]:
         assert line in summary
     assert people(tmp_path / "study") == [monsters["participant"]]

@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from funclearn.errors import InputError
+from funclearn.resources import user_path
 
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a draft folder, which becomes `folder` if the block ends without an error."""
+    folder = user_path(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use, and nothing is overwritten. Name a new folder.")
     target = folder.resolve()

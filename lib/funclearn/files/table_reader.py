@@ -15,6 +15,7 @@ from funclearn.files.header import TITLE_ROWS, Header, Kinds, check_header, colu
 from funclearn.files.numbers import is_missing, parse_numbers
 from funclearn.files.problems import BadInput, Problem, expected
 from funclearn.files.workbook import Workbook, open_workbook
+from funclearn.resources import user_path
 
 SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx"]
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd):?")
@@ -35,7 +36,7 @@ def read_table(
     The index holds each row's number in the file, for use in messages. In a workbook, the one
     sheet that has the required columns is read.
     """
-    rows, problems = scan_table(Path(path), required, optional or {}, columns, None, answers)
+    rows, problems = scan_table(user_path(path), required, optional or {}, columns, None, answers)
     table = rows.dropna(subset=list(answers))
     table.attrs["blank"] = len(rows) - len(table)
     if table.empty and not problems:

@@ -1,5 +1,6 @@
 """From an xlsx workbook to rows of cells."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -10,24 +11,32 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from openpyxl import load_workbook
 from openpyxl.utils import column_index_from_string
 
 from funclearn.files.cells import MAX_COLUMNS, MAX_ROWS, Rows, check_size, refuse
 from funclearn.files.numbers import GROUPED
+from funclearn.files.problems import BadInput
 
 MAX_UNPACKED_BYTES = 250_000_000
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]+):[A-Z]+([0-9]+)"')
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 
 
 class Workbook:
     def __init__(self, path: Path, stack: ExitStack) -> None:
+        content = _simplified(path)
+
         def load(data_only: bool) -> Any:
-            return stack.enter_context(closing(load_workbook(path, True, data_only=data_only)))
+            book = load_workbook(io.BytesIO(content), True, data_only=data_only, keep_links=False)
+            return stack.enter_context(closing(book))
 
         self._name, self._load, self._merges = path.name, cache(load), cache(self._find_merges)
         self.sheets: list[str] = [sheet.title for sheet in self._load(False).worksheets]
+        if not self.sheets:
+            raise refuse(path.name, "the workbook has no sheet of cells")
 
     def rows(self, sheet: str) -> Rows:
         """A cell that is merged down a column counts in each of its rows."""
@@ -78,15 +87,44 @@ class Workbook:
 def open_workbook(path: Path) -> Iterator[Workbook]:
     check_size(path)
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-                limit = MAX_UNPACKED_BYTES // 10**6
-                raise refuse(path.name, f"the workbook unpacks to over the limit of {limit} MB")
         # Its warnings are about styles, which we do not read.
         with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
             yield Workbook(path, stack)
-    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
-        raise refuse(path.name, f"this is not a readable xlsx workbook ({error})") from error
+    except BadInput:
+        raise
+    # openpyxl has no exception of its own for a file that it cannot parse.
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        message = f"this is not a readable xlsx workbook ({error}); save it as CSV (UTF-8)"
+        raise refuse(path.name, message) from error
+
+
+def _simplified(path: Path) -> bytes:
+    """The workbook as openpyxl can read it: not Strict Open XML, and without decoration."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(content, "w") as simple:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+            limit = MAX_UNPACKED_BYTES // 10**6
+            raise refuse(path.name, f"the workbook unpacks to over the limit of {limit} MB")
+        for name in archive.namelist():
+            part = _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", archive.read(name))
+            simple.writestr(name, _number_formats(part) if name == "xl/styles.xml" else part)
+    return content.getvalue()
+
+
+def _number_formats(styles: bytes) -> bytes:
+    """A style sheet with only what tells a date from a number."""
+    sheet = ElementTree.fromstring(styles)
+    sheet[:] = [*sheet.findall("{*}numFmts"), *sheet.findall("{*}cellXfs")]
+    for style in sheet.findall("{*}cellXfs/{*}xf"):
+        style.attrib, style[:] = {"numFmtId": style.get("numFmtId", "0")}, []
+    return ElementTree.tostring(sheet)
 
 
 def _as_text(value: object) -> str:

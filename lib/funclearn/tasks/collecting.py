@@ -1,5 +1,6 @@
 """Turn a folder of records into a study, and account for every file in it."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 from funclearn.errors import InputError
 from funclearn.files import write_csv
 from funclearn.files.folders import new_folder
+from funclearn.resources import user_path
 from funclearn.tasks.records import BadRecord, Record, read_record
 from funclearn.tasks.tabulating import tabulate
 
@@ -50,7 +52,7 @@ def collect(records: str | Path, study: str | Path) -> Collection:
     Damaged records and duplicates are left out and named. Of several games on one link the first
     counts, since a later one may be by someone who knew the answers.
     """
-    records, study = Path(records), Path(study)
+    records, study = user_path(records), user_path(study)
     if not records.is_dir():
         raise InputError(f"There is no folder of records at {records}.")
     if study.resolve().is_relative_to(records.resolve()):
@@ -71,14 +73,20 @@ def _read_all(folder: Path) -> tuple[dict[str, Record], list[Entry]]:
     sound, refused = {}, []
     for file in folder.rglob("*"):
         relative = file.relative_to(folder)
-        if file.is_dir() or any(part.startswith(".") for part in relative.parts):
+        if any(part.startswith(".") for part in relative.parts):
             continue
         # Participants name these files, and the names go to a terminal.
         name = relative.as_posix() if str(relative).isprintable() else ascii(relative.as_posix())
-        try:
-            sound[name] = read_record(file)
-        except BadRecord as bad:
-            refused.append(Entry(name, used=False, note=bad.reason))
+        if not file.is_dir():
+            try:
+                sound[name] = read_record(file)
+            except BadRecord as bad:
+                refused.append(Entry(name, used=False, note=bad.reason))
+        elif file.is_symlink():
+            note = "a link to a folder, which is not followed; copy its files in to use them"
+            refused.append(Entry(name, used=False, note=note))
+        elif not os.access(file, os.R_OK | os.X_OK):
+            refused.append(Entry(name, used=False, note="a folder that you may not read"))
     return sound, refused
 
 
