@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from nbformat import v4
 
 import funclearn as fl
 from funclearn.resources import ROOT
@@ -16,7 +18,27 @@ from funclearn.resources import ROOT
 pytestmark = pytest.mark.slow
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\oops$ *a* `b`"
-STUDY_PAGES = ["01_data", "02_behaviour", "03_robustness", "04_search_models", "10_claims"]
+FUNCLEARN = Path(sys.executable).with_name("funclearn")
+USES_EVERY_CACHE = """
+import arviz as az, pymc as pm
+import funclearn as fl
+from funclearn.report import Page
+
+assert "package" in fl.__file__
+assert fl.judge_relation([1, 2, 3, 4, 5], [2, 4, 7, 8, 10]).confidence > 5
+with pm.Model():
+    pm.Normal("x")
+    trace = pm.sample(100, chains=1, quiet=True)
+Page(out).figure(az.plot_dist(trace).viz["figure"].item(), "x", "A normal density")
+"""
+STUDY_PAGES = [
+    "01_data",
+    "02_behaviour",
+    "03_robustness",
+    "04_search_models",
+    "05_recovery",
+    "10_claims",
+]
 
 
 def call(*command, cwd=None):
@@ -86,6 +108,25 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
         assert path.is_dir() or str(tmp_path).encode() not in path.read_bytes(), path
 
 
+def test_a_run_needs_no_writable_package_or_home(tmp_path):
+    package, home, scratch = (tmp_path / name for name in ("package", "home", "scratch"))
+    for name in ("lib", "notebooks", "data", "docs", "experiment"):
+        shutil.copytree(ROOT / name, package / name, ignore=shutil.ignore_patterns("__pycache__"))
+    home.mkdir()
+    scratch.mkdir()
+    call("chmod", "-R", "a-w", package, home)
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(USES_EVERY_CACHE)])
+    (tmp_path / "caches.ipynb").write_text(v4.writes(notebook))
+    # Root may write anywhere, until it gives up that capability.
+    plain_user = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    settings = [f"HOME={home}", f"TMPDIR={scratch}", f"PYTHONPATH={package / 'lib'}"]
+    command = [*plain_user, "env", "-i", f"PATH={os.environ['PATH']}", *settings, FUNCLEARN]
+    call(*command, "run", "./caches.ipynb", cwd=tmp_path)
+
+    assert (tmp_path / "results" / "site" / "notebooks" / "caches.html").exists()
+    assert not [*home.iterdir(), *package.rglob("__pycache__"), *scratch.glob("funclearn-*")]
+
+
 def one_function_no_passive_no_pairs(tables):
     kept = "function_type == 'linear' and learning_type == 'active'"
     tables["participants"] = tables["participants"].query(kept)
@@ -121,10 +162,9 @@ def own_functions_horizons_and_names(tables):
 )
 def test_other_designs_run_and_say_what_they_skip(tmp_path, participants, edit, skipped_in):
     stand_in(tmp_path / "study", participants, edit)
-    funclearn = Path(sys.executable).with_name("funclearn")
     # The slowest page runs on the pilot and on the study with functions of its own.
     pages = [n for n in STUDY_PAGES if n != "03_robustness" or skipped_in in (n, None)]
-    said = call(funclearn, "run", *pages, "--data", "study", cwd=tmp_path)
+    said = call(FUNCLEARN, "run", *pages, "--data", "study", cwd=tmp_path)
     report = tmp_path / "results"
     assert pd.read_csv(report / "tables" / "effects.csv")["log_bf"].notna().any()
     if skipped_in:

@@ -3,10 +3,11 @@ import sys
 
 import pandas as pd
 import pytest
+from tqdm import tqdm
 
 import funclearn as fl
-from funclearn import planning
-from funclearn.parallel import sweep
+from funclearn import parallel, planning
+from funclearn.parallel import progress, sweep
 
 
 def plan(**where):
@@ -28,6 +29,25 @@ def test_results_keep_the_order_of_the_items():
     assert sweep(abs, [], "test", workers=1) == []
 
 
+@pytest.mark.parametrize("workers", [0, 1.5, True, "2", None])
+def test_workers_must_be_a_count(workers):
+    with pytest.raises(fl.InputError, match="workers is a number of processes"):
+        sweep(abs, [1], "test", workers)
+
+
+@pytest.mark.parametrize(("batch", "stream"), [("", "out"), ("1", "err")])
+def test_a_bar_avoids_jupyterlabs_pink_stderr(monkeypatch, capsys, batch, stream):
+    monkeypatch.setenv("JPY_SESSION_NAME", "mine.ipynb")
+    monkeypatch.setenv("FUNCLEARN_BATCH", batch)
+    at_once = {"delay": 0, "disable": False}
+    monkeypatch.setattr(parallel, "tqdm", lambda items, **given: tqdm(items, **given | at_once))
+    list(progress(range(3), "Counting"))
+    written = capsys.readouterr()
+    assert "Counting" in getattr(written, stream)
+    assert not (written.out and written.err)
+
+
+@pytest.mark.lengthy
 def test_several_workers_give_the_same_results_as_one():
     pd.testing.assert_frame_equal(plan(workers=2), plan(workers=1), check_exact=True)
 

@@ -5,9 +5,9 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
 
 from funclearn.errors import InputError, RunFailed
+from funclearn.resources import user_path
 
 
 def run(args: argparse.Namespace) -> None:
@@ -87,25 +87,30 @@ def parser() -> argparse.ArgumentParser:
         sub[action] = commands.add_parser(name, help=summary, description=summary)
         sub[action].set_defaults(action=action)
 
-    sub[run].add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="default: all")
+    sub[run].add_argument(
+        "notebooks",
+        nargs="*",
+        metavar="NOTEBOOK",
+        help="a name, or the path of your copy; default: all",
+    )
     sub[run].add_argument("--data", metavar="PATH", help="a study; default: a simulated one")
     sub[run].add_argument("--open-data", metavar="DIR", help="a copy of the public data")
     sub[run].add_argument(
-        "--out", type=Path, default=Path("results"), metavar="DIR", help="default: results"
+        "--out", type=user_path, default="results", metavar="DIR", help="default: results"
     )
-    sub[check].add_argument("path", type=Path, help="a folder of tables, or an xlsx workbook")
+    sub[check].add_argument("path", type=user_path, help="a folder of tables, or an xlsx workbook")
     for action in (run, check):
         sub[action].add_argument(
             "-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
             help="set a parameter; may be repeated",
         )  # fmt: skip
     for action in (simulate, open_data, experiment):
-        sub[action].add_argument("folder", type=Path, metavar="DIR")
+        sub[action].add_argument("folder", type=user_path, metavar="DIR")
     for action in (simulate, experiment):
         sub[action].add_argument("--participants", type=int, default=720, help="default: 720")
         sub[action].add_argument("--seed", type=int, default=1, help="default: 1")
-    sub[collect].add_argument("records", type=Path, help="the folder of saved records")
-    sub[collect].add_argument("study", type=Path, help="a new folder for the study")
+    sub[collect].add_argument("records", type=user_path, help="the folder of saved records")
+    sub[collect].add_argument("study", type=user_path, help="a new folder for the study")
     return top
 
 

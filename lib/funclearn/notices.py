@@ -4,6 +4,9 @@ from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any, Literal
 
+from funclearn.errors import NotConverged, Unsupported
+
+REST = "the rest of this page"
 # MathJax 2 and 3 each leave one of these classes alone.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
@@ -32,3 +35,15 @@ class Notice:
     @property
     def metadata(self) -> dict[str, Any]:
         return {"funclearn": asdict(self)}
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """In the runner's kernels, mark an uncaught exception that only ends its page early."""
+
+    def mark(result: Any) -> None:
+        if isinstance(error := result.error_in_exec, Unsupported | NotConverged):
+            status: Status = "skipped" if isinstance(error, Unsupported) else "failed"
+            notice = Notice(status, REST, str(error))
+            shell.display_pub.publish(notice.data, notice.metadata)
+
+    shell.events.register("post_run_cell", mark)

@@ -1,5 +1,6 @@
 """The runner on three tiny notebooks, with real kernels."""
 
+import hashlib
 import json
 import shutil
 import signal
@@ -13,13 +14,15 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 import funclearn as fl
 from funclearn import cli
-from funclearn.runner import execute, plan, run
+from funclearn.runner import run, sources
 from funclearn.runner.output import OutputFolder
+
+pytestmark = pytest.mark.lengthy
 
 WRITES = """
 import pathlib, sys, time
 print("progress from", pathlib.Path.cwd(), file=sys.stderr)
-pathlib.Path(out, "tables").mkdir(exist_ok=True)
+pathlib.Path(out, "tables").mkdir(parents=True, exist_ok=True)
 pathlib.Path(out, "tables", "{name}.csv").write_text(str(seed))
 """
 ENDS = """
@@ -27,7 +30,9 @@ import funclearn
 time.sleep(120 if ending == "hang" else 0)
 if ending == "error": 1 / 0
 if ending == "skip": raise funclearn.Unsupported("There are no <b>pairs</b>.")
-if ending == "fail": raise funclearn.NotConverged("There are no <b>pairs</b>.")
+if ending == "fail": raise type("Own", (funclearn.NotConverged,), {})("There are no <b>pairs</b>.")
+if ending == "namesake": raise type("Unsupported", (Exception,), {})("of another library")
+if ending == "crash": import ctypes; ctypes.pythonapi.Py_FatalError(b"last words")
 """
 NOTEBOOKS = {
     "01_first": ("data = None\nending = 'well'", [WRITES.format(name="first"), ENDS, "'last'"]),
@@ -41,15 +46,16 @@ def out(tmp_path, monkeypatch):
     folder = tmp_path / "notebooks"
     folder.mkdir()
     kernel = {"kernelspec": {"name": "python3", "language": "python", "display_name": "Python"}}
-    for name, (parameters, sources) in NOTEBOOKS.items():
-        first = new_code_cell(f"seed = 1\nout = None\n{parameters}")
+    for name, (parameters, code) in NOTEBOOKS.items():
+        first = new_code_cell(
+            f"seed = 1  # as in rng(seed=1)\nworkers = -1\nout = None\n{parameters}"
+        )
         first.metadata.tags = ["parameters"]
-        cells = [first, *map(new_code_cell, sources)]
+        cells = [first, *map(new_code_cell, code)]
         nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
-    monkeypatch.setattr(plan, "NOTEBOOKS", folder)
-    monkeypatch.setattr(execute, "NOTEBOOKS", folder)
+    monkeypatch.setattr(sources, "NOTEBOOKS", folder)
     monkeypatch.setattr(run, "build_site", lambda *_: None)
-    return tmp_path / "mes résultats"
+    return tmp_path / "mes résultats {1}"
 
 
 @pytest.fixture
@@ -93,6 +99,8 @@ def test_a_run_records_itself_and_leaves_its_input_alone(out, funclearn_run, tmp
         (["02", "-p", "ending", "skip"], "No notebook of this run has"),
         (["01_frist"], "Did you mean '01_first'"),
         (["--data", "nowhere"], "no file or folder 'nowhere'"),
+        (["-p", "workers", "0"], "workers is a number of processes"),
+        (["elsewhere/01_first.ipynb"], "no notebook at elsewhere/01_first.ipynb"),
         (["07"], "needs the public data"),
     ],
 )
@@ -129,6 +137,98 @@ def test_an_analysis_without_a_result_ends_its_page(out, funclearn_run, ending, 
     assert f"01_first: {word}: the rest of this page. There are no <b>pairs</b>." in said
     last = nbformat.read(out / "notebooks" / "01_first.ipynb", 4).cells[-1]
     assert "no &lt;b&gt;pairs" in last.outputs[0].data["text/html"]
+
+
+def test_another_librarys_exception_of_the_same_name_stops_the_run(funclearn_run):
+    status, said = funclearn_run("01", "-p", "ending", "namesake")
+    assert status == 1
+    assert "stopped with Unsupported: of another library" in said
+
+
+def test_a_users_python3_kernel_does_not_replace_ours(funclearn_run, tmp_path, monkeypatch):
+    (theirs := tmp_path / "kernels" / "python3").mkdir(parents=True)
+    spec = {"argv": ["false"], "display_name": "Theirs", "language": "python"}
+    (theirs / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    assert funclearn_run("02")[0] == 0
+
+
+def test_a_kernel_that_cannot_start_says_why(funclearn_run, tmp_path, monkeypatch):
+    (tmp_path / "ipykernel_launcher.py").write_text("raise ImportError('a broken install')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    status, said = funclearn_run("02")
+    assert status == 1
+    assert "ImportError: a broken install" in said
+
+
+def test_a_kernel_that_dies_leaves_its_last_words(funclearn_run):
+    status, said = funclearn_run("01", "-p", "ending", "crash")
+    assert status == 1
+    assert "last words" in said
+
+
+def test_a_tilde_is_the_home_folder(out, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    assert cli.main(["simulate", "~/study", "--participants", "4"]) == 0
+    assert cli.main(["run", "01", "--data", "~/study", "--out", "~/x"]) == 0
+    assert (tmp_path / "home" / "x" / "run.json").exists()
+    assert not (tmp_path / "~").exists()
+
+
+@pytest.fixture
+def copy(out, tmp_path):
+    def copy(original, name, old, new):
+        notebook = nbformat.read(sources.NOTEBOOKS / f"{original}.ipynb", 4)
+        for cell in notebook.cells:
+            cell.source = cell.source.replace(old, new)
+        (path := tmp_path / "work {0}" / name).parent.mkdir(exist_ok=True)
+        nbformat.write(notebook, path)
+        return path
+
+    return copy
+
+
+def test_a_copy_under_a_new_name_joins_its_original_without_overwriting_it(
+    out, funclearn_run, copy
+):
+    mine = copy("02_second", "my copy.ipynb", "str(seed)", "open('beside.txt').read()")
+    mine.with_name("beside.txt").write_text("mine")
+    funclearn_run("02")
+    assert funclearn_run(mine)[0] == 0
+    assert (out / "tables" / "second.csv").read_text() == "1"
+    assert (out / "copies" / "my-copy" / "tables" / "second.csv").read_text() == "mine"
+    ran = json.loads((out / "run.json").read_text())["notebooks"]
+    assert ran["02_second"]["copy"] is None
+    digest = hashlib.sha256(mine.read_bytes()).hexdigest()
+    assert ran["my-copy"]["copy"] == {"file": "my copy.ipynb", "sha256": digest}
+    assert not any(str(mine.parent.parent).encode() in text for text in contents(out).values())
+
+
+def test_a_copy_under_our_name_takes_its_place(out, funclearn_run, copy, monkeypatch):
+    monkeypatch.setattr(run, "SUMMARY", "02_second")
+    mine = copy("01_first", "01_first.ipynb", "str(seed)", "'mine'")
+    assert "Two notebooks are named 01_first" in funclearn_run("01", mine)[1]
+    funclearn_run()
+    assert "may quote another version of 01_first" in funclearn_run(mine)[1]
+    assert funclearn_run(mine, "02")[0] == 0
+    assert contents(out / "tables") == {"first.csv": b"mine", "second.csv": b"1"}
+
+
+def test_data_that_a_copy_names_is_checked_and_recorded(out, funclearn_run, copy):
+    mine = copy("01_first", "mine.ipynb", "data = None", "data = 'pilot'")
+    assert "no file or folder" in funclearn_run(mine)[1]
+    fl.simulate_study(participants=4).write(mine.with_name("pilot"))
+    assert funclearn_run(mine)[0] == 0
+    record = json.loads((out / "run.json").read_text())
+    assert record["parameters"] == {"data": "pilot"}
+    assert "learning.csv" in record["inputs"]["data"]
+
+
+@pytest.mark.parametrize("content", ["", "print(1)", "[]", "{}", '{"nbformat": 4}'])
+def test_a_file_that_is_no_notebook_is_refused(funclearn_run, tmp_path, content):
+    (tmp_path / "mine.ipynb").write_text(content)
+    assert "not a readable notebook" in funclearn_run(tmp_path / "mine.ipynb")[1]
 
 
 def test_runs_join_only_when_their_settings_agree(out, funclearn_run):
@@ -192,7 +292,7 @@ sys.exit(main(["run", "--out", sys.argv[2], "-p", "seed", "2", "-p", "ending", "
 def test_a_second_run_is_refused_and_an_interrupt_loses_nothing(out, funclearn_run, interrupt):
     funclearn_run("01")
     before = contents(out)
-    command = [sys.executable, "-c", SECOND_PROCESS, plan.NOTEBOOKS, out]
+    command = [sys.executable, "-c", SECOND_PROCESS, sources.NOTEBOOKS, out]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as other:
         try:
             while other.poll() is None and not list(out.glob(".*/tables/first.csv")):

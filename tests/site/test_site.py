@@ -1,20 +1,26 @@
 """The site, built from the committed notebooks and read in Chromium."""
 
 import shutil
+from html import unescape
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
 from nbformat import v4
 
-from funclearn.claims import check_claims
+import funclearn as fl
 from funclearn.resources import DOCS, NOTEBOOKS
+from funclearn.runner import sources
 from funclearn.runner.front_page import front_page
 from funclearn.runner.site import build_site
 
+pytestmark = pytest.mark.lengthy
+
 SIMULATED = {"simulated": True, "notebooks": {}}
+COPY = {"notices": [], "copy": {"file": "my <b>copy*.ipynb"}}
 PAGES = [
     "index.html",
+    "api.html",
     *(f"notebooks/{path.stem}.html" for path in sorted(NOTEBOOKS.glob("*.ipynb"))),
     *(f"docs/{path.stem}.html" for path in sorted(DOCS.glob("*.md"))),
 ]
@@ -25,8 +31,14 @@ def site(tmp_path_factory):
     results = tmp_path_factory.mktemp("résultats")
     shutil.copytree(NOTEBOOKS, results / "notebooks", ignore=shutil.ignore_patterns("0[78]_*"))
     (results / "tables").mkdir()
-    check_claims().to_csv(results / "tables" / "claims.csv")
-    build_site(results, SIMULATED)
+    (results / "tables" / "claims.csv").write_text("claim\n")
+    cells = [
+        v4.new_code_cell("import a\nfrom b import (\n    c,\n)\n\nfit = c(a)"),
+        v4.new_markdown_cell("```diff\n- old = 1\n+ new = 2\n```"),
+    ]
+    notebook = v4.new_notebook(cells=cells, metadata=sources.bundled()["01_data"].read().metadata)
+    (results / "notebooks" / "my-copy.ipynb").write_text(v4.writes(notebook))
+    build_site(results, SIMULATED | {"notebooks": {"my-copy": COPY}})
     return results / "site"
 
 
@@ -67,21 +79,60 @@ def test_the_front_page_of_a_real_study_does_not_call_it_simulated(tmp_path):
     assert "simulated" in front_page(tmp_path, SIMULATED)
     record = {"simulated": False, "notebooks": {}, "parameters": {"data": "<b>pilot"}}
     assert "simulated" not in front_page(tmp_path, record)
-    assert "` <b>pilot `" in front_page(tmp_path, record)
+    assert "&#60;b&#62;pilot" in front_page(tmp_path, record)
 
 
-def test_the_front_page_quotes_this_run_on_public_data_or_says_that_it_does_not(tmp_path):
-    assert front_page(tmp_path, SIMULATED).count("(not rerun)") == 2
-    (tmp_path / "notebooks").mkdir()
-    answer = v4.new_output("display_data", metadata={"headline": "lines win."})
-    notebook = v4.new_notebook(cells=[v4.new_code_cell(outputs=[answer])])
-    (tmp_path / "notebooks" / "08_real_curves.ipynb").write_text(v4.writes(notebook))
-    page = front_page(tmp_path, SIMULATED)
-    assert page.count("(not rerun)") == 1
-    assert "08_real_curves.ipynb)**: lines win." in page
+def test_a_copy_is_named_and_shows_its_analysis_but_folds_its_imports(site, html):
+    page = html[site / "notebooks" / "my-copy.html"].article
+    assert "run from your file my <b>copy*.ipynb" in page.text
+    assert [fold.pre.text.split()[-1] for fold in page.select("details")] == [")"]
+    assert "fit = c(a)" in page.text
+    assert [line.text for line in page.select(".gd, .gi")] == ["- old = 1", "+ new = 2"]
+    assert html[site / "index.html"].article.select("a[href='notebooks/my-copy.html']")
 
-    (tmp_path / "notebooks" / "07_real_searchers.ipynb").write_text(v4.writes(v4.new_notebook()))
-    assert "07_real_searchers.ipynb)**: no result" in front_page(tmp_path, SIMULATED)
+
+def test_the_api_reference_has_every_top_level_name_with_its_docstring(site, html):
+    page = html[site / "api.html"].article
+    assert {f"fl.{name}" for name in fl.__all__} <= {code.text for code in page.select("h3 code")}
+    assert fl.bridge_sample.__doc__[:20] in page.text
+    assert "def bridge_sample(model" in page.text
+
+
+def save(folder, name, *findings, parameters=""):
+    outputs = [
+        v4.new_output("display_data", {"text/markdown": text}, metadata={"finding": True})
+        for text in findings
+    ]
+    aside = v4.new_output("display_data", {"text/markdown": "an aside"})
+    cell = v4.new_code_cell(
+        parameters, outputs=[aside, *outputs], metadata={"tags": ["parameters"]}
+    )
+    folder.mkdir(exist_ok=True)
+    (folder / f"{name}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[cell])))
+
+
+def test_the_front_page_quotes_this_run_or_says_that_it_does_not(tmp_path, monkeypatch):
+    committed, executed = tmp_path / "committed", tmp_path / "notebooks"
+    monkeypatch.setattr(sources, "NOTEBOOKS", committed)
+    save(committed, "07_real", "shipped.", parameters="open_data = None")
+    save(committed, "10_claims", "**Shipped.**")
+    save(committed, "11_own_task", "shipped.")
+
+    def found(**notebooks):
+        page = front_page(tmp_path, SIMULATED | {"notebooks": notebooks})
+        return [unescape(line[2:]) for line in page.splitlines() if line.startswith("- ")]
+
+    assert found() == ["**[Real](notebooks/07_real.ipynb)** (not rerun): shipped."]
+    save(executed, "07_real")
+    save(executed, "10_claims", "**One.**", "**Two**,\nsee [this](../docs/claims.md).")
+    save(executed, "11_own_task", "A wins.", "B loses.")
+    assert found() == [
+        "**One.**",
+        "**Two**, see [this](notebooks/../docs/claims.md).",
+        "**[Real](notebooks/07_real.ipynb)**: no result; the page says why.",
+        "**[Own task](notebooks/11_own_task.ipynb)**: A wins. B loses.",
+    ]
+    assert "(edited copy): **One.**" in found(**{"10_claims": COPY})[0]
 
 
 FAULTS = """() => {

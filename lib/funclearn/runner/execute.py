@@ -3,70 +3,85 @@
 import logging
 import os
 import re
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
 
 import nbformat
 import papermill
+from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_output
+from nbformat.v4 import new_code_cell
 
+from funclearn import notices
 from funclearn.errors import RunFailed
-from funclearn.notices import Notice, Status
-from funclearn.resources import NOTEBOOKS
+from funclearn.notices import REST, Notice
 from funclearn.runner.plan import Parameters, is_path
+from funclearn.runner.sources import Source, bundled
 
 CELL_SECONDS = 6 * 3600  # only so that a hung kernel ends
-ENDS_THE_PAGE: dict[str, Status] = {"Unsupported": "skipped", "NotConverged": "failed"}
 
 
-class _QuietKernel(AsyncKernelManager):
-    """What a cell writes still reaches the terminal. The kernel's own shutdown noise does not."""
-
-    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        await super().start_kernel(**options, stderr=subprocess.DEVNULL)
-
-
-def execute(name: str, parameters: Parameters, folder: Path) -> list[Notice]:
-    """Run a notebook inside `folder`, save it under `notebooks/` there, and return its notices."""
-    path = folder / "notebooks" / f"{name}.ipynb"
+def execute(source: Source, parameters: Parameters, folder: Path) -> list[Notice]:
+    """Run a notebook, save it under `folder`/notebooks, and return its notices."""
+    path = folder / "notebooks" / f"{source.name}.ipynb"
     path.parent.mkdir(exist_ok=True)
     os.environ["FUNCLEARN_BATCH"] = "1"  # widgets can hang papermill
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small
     logging.getLogger("papermill").setLevel(logging.ERROR)
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # an interrupt abandons a task
     absolute = {k: str(Path(v).resolve()) if is_path(k) else v for k, v in parameters.items()}
-    with suppress(papermill.PapermillExecutionError):  # found again in the outputs below
-        papermill.execute_notebook(
-            NOTEBOOKS / f"{name}.ipynb",
-            path,
-            parameters={**absolute, "out": "."},
-            kernel_name="python3",
-            cwd=folder,
-            execution_timeout=CELL_SECONDS,
-            start_timeout=300,
-            request_save_on_cell_execute=False,
-            autosave_cell_every=0,
-            progress_bar=sys.stderr.isatty() and {"desc": name, "leave": False},
-            stderr_file=sys.stderr,
-            kernel_manager_class=_QuietKernel,
-        )
+    # A copy under a new name would otherwise save over the tables of its original.
+    out = folder if source.name in bundled() else folder / "copies" / source.name
+    original = source.read()
+    # PapermillExecutionError is found again in the outputs below.
+    with TemporaryFile() as log, suppress(papermill.PapermillExecutionError):
+        try:
+            papermill.execute_notebook(
+                original,
+                str(path).replace("{", "{{").replace("}", "}}"),  # papermill formats it
+                parameters={**absolute, "out": str(out) if source.is_copy else "."},
+                cwd=source.path.parent if source.is_copy else folder,  # a copy's is as in Jupyter
+                execution_timeout=CELL_SECONDS,
+                start_timeout=300,
+                request_save_on_cell_execute=False,
+                autosave_cell_every=0,
+                progress_bar=sys.stderr.isatty() and {"desc": source.name, "leave": False},
+                stderr_file=sys.stderr,
+                kernel_manager_class=_own_kernel(log),
+                extra_arguments=[f"--ext={notices.__name__}"],
+            )
+        except RuntimeError as error:  # the kernel died, or never started
+            log.seek(0)
+            said = log.read().decode(errors="replace")[-8000:]
+            raise RunFailed(f"{source.name} stopped: {error}\n{said}".strip()) from error
     notebook = nbformat.read(path, as_version=4)
+    notebook.metadata = original.metadata
     _tidy(notebook, shown(parameters))
-    error = _end_at_error(notebook)
+    failure = _end_at_error(notebook)
     nbformat.write(notebook, path)
-    if error:
-        raise RunFailed(f"{name} stopped with {error}")
-    return [
-        Notice(**output.metadata.funclearn)
-        for cell in notebook.cells
-        for output in cell.get("outputs", [])
-        if "funclearn" in output.get("metadata", {})
-    ]
+    if failure:
+        raise RunFailed(f"{source.name} stopped with {failure}")
+    return [notice for cell in notebook.cells for notice in _notices(cell)]
+
+
+def _own_kernel(log: BinaryIO) -> type[AsyncKernelManager]:
+    """A kernel of this very Python, whatever kernels the user has installed.
+
+    What a cell writes still reaches the terminal. What the kernel itself writes goes to `log`.
+    """
+
+    class OwnKernel(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, stderr=log)
+
+    return OwnKernel
 
 
 def shown(parameters: Parameters) -> Parameters:
@@ -94,24 +109,22 @@ def _tidy(notebook: NotebookNode, parameters: Parameters) -> None:
         for node in [cell, *(output for output in cell.outputs if "execution_count" in output)]:
             node.execution_count = count
     notebook.cells = cells
-    notebook.metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-    }
+
+
+def _notices(cell: NotebookNode) -> list[Notice]:
+    marks = (output.get("metadata", {}).get("funclearn") for output in cell.get("outputs", []))
+    return [Notice(**mark) for mark in marks if mark]
 
 
 def _end_at_error(notebook: NotebookNode) -> str | None:
     """Return the exception that stopped the notebook. Some only end their page early."""
     for position, cell in enumerate(notebook.cells):
         for output in cell.get("outputs", []):
-            if output.output_type != "error":
+            if output.output_type != "error" or "raises-exception" in cell.metadata.get("tags", []):
                 continue
-            if output.ename not in ENDS_THE_PAGE:
+            if not any(notice.what == REST for notice in _notices(cell)):
                 return re.sub(r"\x1b\[[0-9;]*m", "", f"{output.ename}: {output.evalue}")
-            notice = Notice(ENDS_THE_PAGE[output.ename], "the rest of this page", output.evalue)
-            cell.outputs[cell.outputs.index(output)] = new_output(
-                "display_data", data=notice.data, metadata=notice.metadata
-            )
+            cell.outputs.remove(output)
             del notebook.cells[position + 1 :]
             return None
     return None

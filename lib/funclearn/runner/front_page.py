@@ -1,17 +1,15 @@
 """The site's front page: what the papers claim, what this run found, and whose data it is."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import nbformat
-import pandas as pd
+from nbformat import NotebookNode
 
-from funclearn.report import literal
-from funclearn.report.claims_figures import headline
-from funclearn.resources import DOCS, NOTEBOOKS
-
-FIRST = "10_claims"
-PUBLIC = {"07_real_searchers": "Real searchers", "08_real_curves": "Real curves"}
+from funclearn.resources import DOCS
+from funclearn.runner.articles import as_text, shown_notebook
+from funclearn.runner.output import Record
+from funclearn.runner.sources import SUMMARY, bundled
 
 PAGE = """\
 # How do people learn functions?
@@ -44,66 +42,75 @@ predictions. The real searchers and curves are other researchers' [public data](
 {manual}
 ```
 """
-MANUAL = [
-    "running",
-    "studies",
-    "experiments",
-    "open-data",
-    "regression",
-    "bridge-sampling",
-    "search-models",
-    "confidence-model",
-    "claims",
-    "planning",
-    "numerical-traps",
-    "performance",
-]
+# The manual's other pages stand between these, in alphabetical order.
+FIRST_PAGES = ["running", "studies", "analyses", "experiments", "open-data", "regression"]
+LAST_PAGES = ["numerical-traps", "performance", "architecture"]
 
 
-def front_page(results: Path, record: dict[str, Any]) -> str:
-    claims = results / "tables" / "claims.csv"
-    found = headline(pd.read_csv(claims, dtype=str, na_filter=False)) if claims.exists() else ""
-    findings = [*found.split("\n\n"), *(_public_finding(results, name) for name in PUBLIC)]
-    notebooks = sorted(
-        (path.stem for path in NOTEBOOKS.glob("*.ipynb")), key=lambda n: (n != FIRST, n)
-    )
-    manual = dict.fromkeys([*MANUAL, *sorted(path.stem for path in DOCS.glob("*.md"))])
+def page_names(record: Record) -> list[str]:
+    return sorted({*bundled(), *record["notebooks"]}, key=lambda name: (name != SUMMARY, name))
+
+
+def front_page(results: Path, record: Record) -> str:
+    names = page_names(record)
+    pages = sorted(path.stem for path in DOCS.glob("*.md"))
+    manual = [*FIRST_PAGES, *(p for p in pages if p not in FIRST_PAGES + LAST_PAGES), *LAST_PAGES]
+    saved = (results / "tables" / "claims.csv").exists()
     return PAGE.format(
-        found="\n".join(f"- {finding}" for finding in findings if finding),
-        as_csv=' (<a href="claims.csv">CSV</a>)' if found else "",
+        found="\n".join(f"- {line}" for name in names for line in _found(results, name, record)),
+        as_csv=' (<a href="claims.csv">CSV</a>)' if saved else "",
         data=_whose_data(record),
-        problems=_problems(record),
-        notebooks="\n".join(f"{_label(name)} <notebooks/{name}>" for name in notebooks),
-        manual="\n".join(f"docs/{name}" for name in manual),
+        problems=_problems(record) + _copies(record),
+        notebooks="\n".join(f"{_label(name)} <notebooks/{name}>" for name in names),
+        manual="\n".join(f"docs/{name}" for name in manual if name in pages) + "\napi",
     )
 
 
-def _public_finding(results: Path, name: str) -> str:
-    """The headline that the notebook computed, in this run or else in its committed one."""
-    executed = results / "notebooks" / f"{name}.ipynb"
-    notebook = nbformat.read(executed if executed.exists() else NOTEBOOKS / executed.name, 4)
-    shown = [out.get("metadata", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
-    headlines = (metadata["headline"] for metadata in shown if "headline" in metadata)
-    finding = next(headlines, "no result; the page says why.")  # it ended early
-    stale = "" if executed.exists() else " (not rerun)"
-    return f"**[{PUBLIC[name]}](notebooks/{executed.name})**{stale}: {finding}"
+def _found(results: Path, name: str, record: Record) -> Iterator[str]:
+    """A notebook's lines: the summary's as they are, and the others' after a link."""
+    notebook, rerun = shown_notebook(results, name)
+    if notebook is None:
+        return
+    findings, copy = _findings(notebook), record["notebooks"].get(name, {}).get("copy")
+    if not findings and not copy and name in bundled() and _findings(bundled()[name].read()):
+        findings = ["no result; the page says why."]
+    elif name == SUMMARY and not copy:
+        yield from findings
+        return
+    if findings:
+        remark = " (edited copy)" if copy else "" if rerun else " (not rerun)"
+        title = as_text(re.sub(r"^\d+ ", "", _label(name)))
+        yield f"**[{title}](notebooks/{name}.ipynb)**{remark}: {' '.join(findings)}"
+
+
+def _findings(notebook: NotebookNode) -> list[str]:
+    """What `Page.finding` marked, each on one line and with links that work from the front."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    marked = [o.data["text/markdown"] for o in outputs if o.get("metadata", {}).get("finding")]
+    local_link = r"\]\((?=[\w./-]+\.(?:md|ipynb))"
+    return [re.sub(local_link, "](notebooks/", " ".join(text.split())) for text in marked]
 
 
 def _label(notebook: str) -> str:
     """`04_search_models` is "04 Search models", because the pages cite each other by number."""
-    number, _, name = notebook.partition("_")
-    return f"{number} {name.replace('_', ' ').capitalize()}" if name else number.capitalize()
+    return re.sub(r"[^\W\d]", lambda letter: letter[0].upper(), notebook.replace("_", " "), count=1)
 
 
-def _whose_data(record: dict[str, Any]) -> str:
+def _whose_data(record: Record) -> str:
     if record["simulated"]:
         return "Jones et al.'s analyses run on **simulated people**, only to show that they work."
-    return f"Jones et al.'s analyses run on your study, {literal(record['parameters']['data'])}."
+    return f"Jones et al.'s analyses run on your study, {as_text(record['parameters']['data'])}."
 
 
-def _problems(record: dict[str, Any]) -> str:
+def _problems(record: Record) -> str:
     statuses = [n["status"] for about in record["notebooks"].values() for n in about["notices"]]
     counts = [f"{statuses.count(s)} {s}" for s in ("failed", "skipped") if s in statuses]
     if not counts:
         return ""
     return f"\n**Analyses without a result:** {' and '.join(counts)}. Their pages say why.\n"
+
+
+def _copies(record: Record) -> str:
+    copies = [name for name, about in record["notebooks"].items() if about.get("copy")]
+    links = ", ".join(f"[{as_text(_label(name))}](notebooks/{name}.ipynb)" for name in copies)
+    return f"\n**Edited copies**, which may use other data or methods: {links}.\n" if copies else ""

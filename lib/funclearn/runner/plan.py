@@ -2,23 +2,18 @@
 
 import ast
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import papermill
-
 from funclearn.errors import InputError
-from funclearn.resources import NOTEBOOKS
+from funclearn.parallel import count_workers
+from funclearn.resources import user_path
+from funclearn.runner.sources import Source, bundled, find_source, suggest
 
 type Parameters = dict[str, Any]
-
-
-def notebook_names() -> list[str]:
-    return sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb"))
 
 
 def is_path(parameter: str) -> bool:
@@ -36,6 +31,7 @@ def parse_value(name: str, text: str) -> Any:
 
 @dataclass(frozen=True)
 class Plan:
+    sources: dict[str, Source]
     defaults: dict[str, Parameters]  # for each notebook to run
     given: Parameters
     without_data: list[str]  # left out, for want of the public data
@@ -52,13 +48,20 @@ class Plan:
 
 
 def make_plan(requested: Sequence[str], given: Mapping[str, Any]) -> Plan:
-    names = sorted({_notebook(name) for name in requested}) or notebook_names()
-    defaults = {name: _defaults(name) for name in names}
+    sources = _sources(requested) or bundled()
+    defaults = {
+        name: {key: parse_value("", code) for key, code in source.parameters().items()}
+        for name, source in sources.items()
+    }
     given = {name: value for name, value in given.items() if value is not None or not is_path(name)}
+    given |= {
+        name: str(user_path(value)) for name, value in given.items() if is_path(name) and value
+    }
+    given = _inputs_of_copies(sources, defaults, given) | given
     for name, value in given.items():
         _check_parameter(name, value, defaults)
 
-    without_data = [n for n in names if "open_data" in defaults[n] and "open_data" not in given]
+    without_data = [n for n in sources if "open_data" in defaults[n] and "open_data" not in given]
     if requested and without_data:
         raise InputError(
             f"{without_data[0]} needs the public data. Get it with `funclearn open-data DIR`, "
@@ -68,28 +71,31 @@ def make_plan(requested: Sequence[str], given: Mapping[str, Any]) -> Plan:
     used = {name for values in defaults.values() for name in values}
     for name in given.keys() - used - {"data", "open_data"}:
         raise InputError(f"The parameter {name!r} belongs to a notebook that needs --open-data.")
-    return Plan(defaults, given, without_data, whole=not requested)
+    return Plan(sources, defaults, given, without_data, whole=not requested)
 
 
-def _suggest(name: str, known: Collection[str]) -> str:
-    close = get_close_matches(name, known, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(sorted(known))}."
+def _sources(requested: Sequence[str]) -> dict[str, Source]:
+    sources: dict[str, Source] = {}
+    for source in sorted(map(find_source, requested), key=lambda source: source.name):
+        if sources.setdefault(source.name, source) != source:
+            raise InputError(f"Two notebooks are named {source.name}. Rename your copy.")
+    return sources
 
 
-def _notebook(name: str) -> str:
-    """`02_behaviour`, `02`, `behaviour` and `02_behaviour.ipynb` name one notebook."""
-    path = Path(name)
-    if path.is_file() and path.resolve().parent != NOTEBOOKS:
-        raise InputError(f"{name} is a copy. The runner runs funclearn's own notebooks, by name.")
-    for known in notebook_names():
-        if path.stem in (known, *known.split("_", 1)):
-            return known
-    raise InputError(f"There is no notebook {name!r}. {_suggest(name, notebook_names())}")
-
-
-def _defaults(notebook: str) -> Parameters:
-    found = papermill.inspect_notebook(str(NOTEBOOKS / f"{notebook}.ipynb"))
-    return {name: parse_value("", about["default"]) for name, about in found.items()}
+def _inputs_of_copies(
+    sources: Mapping[str, Source], defaults: Mapping[str, Parameters], given: Parameters
+) -> Parameters:
+    """Data that a copy names in its parameter cell is the run's, so it is checked and recorded."""
+    inputs: Parameters = {}
+    for notebook, source in sources.items():
+        for name, value in defaults[notebook].items():
+            if not source.is_copy or value is None or name in given:
+                continue
+            if is_path(name):
+                value = str(source.path.parent / user_path(str(value)))
+            if (is_path(name) or name == "columns") and inputs.setdefault(name, value) != value:
+                raise InputError(f"Your copies disagree on {name!r}. Run them into two folders.")
+    return inputs
 
 
 def _check_parameter(name: str, value: Any, defaults: Mapping[str, Parameters]) -> None:
@@ -99,7 +105,7 @@ def _check_parameter(name: str, value: Any, defaults: Mapping[str, Parameters]) 
     # papermill would only warn about a misspelt name.
     if name not in known | {"data", "open_data"}:
         raise InputError(
-            f"No notebook of this run has a parameter {name!r}. {_suggest(name, known)}"
+            f"No notebook of this run has a parameter {name!r}. {suggest(name, known)}"
         )
     if is_path(name) and not (str(value) and Path(value).exists()):
         raise InputError(f"{name}: there is no file or folder {str(value)!r}.")
@@ -110,8 +116,8 @@ def _check_parameter(name: str, value: Any, defaults: Mapping[str, Parameters]) 
             )
     if name == "seed" and not (type(value) is int and value >= 0):
         raise InputError(f"The seed is a whole number from 0, not {value!r}.")
-    if name == "workers" and not (type(value) is int and value != 0):
-        raise InputError(f"workers is a number of processes, or -1 for all cores, not {value!r}.")
+    if name == "workers":
+        count_workers(value)
 
 
 def _is_like(value: Any, default: Any) -> bool:

@@ -9,10 +9,11 @@ from typing import Any
 from funclearn.errors import InputError, RunFailed
 from funclearn.notices import Notice
 from funclearn.runner.execute import execute
-from funclearn.runner.output import OutputFolder, Record, files_under
-from funclearn.runner.plan import Plan, make_plan
+from funclearn.runner.output import OutputFolder, Record, files_under, sha256
+from funclearn.runner.plan import Plan, is_path, make_plan
 from funclearn.runner.provenance import provenance
 from funclearn.runner.site import build_site
+from funclearn.runner.sources import SUMMARY, bundled
 from funclearn.study import read_study
 
 
@@ -62,6 +63,13 @@ def _carry_over(folder: OutputFolder, plan: Plan, record: Record) -> Record:
             f"{' and '.join(changed)}. "
             "Choose another output folder, or run every notebook to replace that run."
         )
+    for name in sorted(plan.defaults.keys() & bundled()):
+        before = previous["notebooks"].get(name, {}).get("copy")
+        if SUMMARY in others and name < SUMMARY and before != _copy(plan, name):
+            raise InputError(
+                f"{folder.path} holds {SUMMARY}, which may quote another version of {name}. "
+                f"Name {SUMMARY} in this run too, or choose another output folder."
+            )
     others = {
         name: about
         for name, about in others.items()
@@ -71,11 +79,17 @@ def _carry_over(folder: OutputFolder, plan: Plan, record: Record) -> Record:
     return others
 
 
+def _copy(plan: Plan, name: str) -> Record | None:
+    """Which of the user's files a page is run from, if any."""
+    source = plan.sources[name]
+    return {"file": source.path.name, "sha256": sha256(source.path)} if source.is_copy else None
+
+
 def _run_notebook(name: str, plan: Plan, folder: OutputFolder) -> Record:
     print(name, flush=True)
-    before, start = files_under(folder.draft), time.monotonic()
+    before, start, copy = files_under(folder.draft), time.monotonic(), _copy(plan, name)
     try:
-        notices = execute(name, plan.overrides(name), folder.draft)
+        notices = execute(plan.sources[name], plan.overrides(name), folder.draft)
     except Exception as error:
         notebook = folder.draft / "notebooks" / f"{name}.ipynb"
         where = f" Read it in {folder.keep_failed(notebook)}." if notebook.exists() else ""
@@ -85,7 +99,11 @@ def _run_notebook(name: str, plan: Plan, folder: OutputFolder) -> Record:
     print(f"  {seconds:.0f} s", flush=True)
     return {
         "seconds": seconds,
-        "defaults": plan.defaults[name],
+        "copy": copy,
+        "defaults": {
+            key: None if is_path(key) or key == "out" else default  # no paths of this machine
+            for key, default in plan.defaults[name].items()
+        },
         "notices": [asdict(notice) for notice in notices],
         "files": sorted(files_under(folder.draft) - before),
     }

@@ -6,18 +6,19 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import nbformat
 
 from funclearn.errors import RunFailed
-from funclearn.resources import DOCS, NOTEBOOKS
+from funclearn.resources import DOCS
+from funclearn.runner.api_reference import api_reference
 from funclearn.runner.articles import notebook_page
-from funclearn.runner.front_page import front_page
+from funclearn.runner.front_page import front_page, page_names
+from funclearn.runner.output import Record
 from funclearn.tasks import write_experiment
 
 
-def build_site(results: Path, record: dict[str, Any]) -> None:
+def build_site(results: Path, record: Record) -> None:
     """Build `results/site` from the run in `results`, which `record` describes."""
     site = results / "site"
     with TemporaryDirectory(dir=results) as scratch:
@@ -25,9 +26,10 @@ def build_site(results: Path, record: dict[str, Any]) -> None:
         # The same layout as the repository, so that relative links work in both.
         shutil.copytree(DOCS, source / "docs", copy_function=shutil.copyfile)
         (source / "notebooks").mkdir()
-        for committed in NOTEBOOKS.glob("*.ipynb"):
-            page = notebook_page(committed, results / "notebooks" / committed.name)
-            nbformat.write(page, source / "notebooks" / committed.name)
+        for name in page_names(record):
+            page = notebook_page(results, name, record)
+            nbformat.write(page, source / "notebooks" / f"{name}.ipynb")
+        (source / "api.md").write_text(api_reference(), encoding="utf-8")
         (source / "index.md").write_text(front_page(results, record), encoding="utf-8")
 
         options: list[str | Path] = [
