@@ -8,12 +8,18 @@ export DATA OUT OPEN_DATA
 # Without cached bytecode, importing the stack takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
+ifeq ($(shell uname -sm),Darwin x86_64)
+$(error Intel Macs are not supported: numba no longer builds for them. On Apple silicon, use a \
+terminal without Rosetta. Otherwise use Linux, in a container or on Binder)
+endif
+
 BIN := .venv/bin
 UV := .uv/bin/uv
 ENV := .venv/.installed
+ABSOLUTE = $(BIN)/python -c 'import os, sys; print(os.path.abspath(os.path.expanduser(sys.argv[1])))'
 WITH_OPEN_DATA = $(if $(OPEN_DATA),--open-data "$$OPEN_DATA")
 
-.PHONY: all env lab open-data test test-slow lint bench refresh lock
+.PHONY: all env workspace lab open-data test test-quick test-slow lint bench refresh lock
 
 all: $(ENV)
 	@$(BIN)/funclearn run --out "$$OUT" $(if $(DATA),--data "$$DATA") $(WITH_OPEN_DATA) $(ARGS)
@@ -21,17 +27,30 @@ all: $(ENV)
 env: $(ENV)
 
 # Copies, so that your data never lands in a tracked file. An existing copy is left alone.
-lab: $(ENV)
-	@mkdir -p workspace
-	@for notebook in notebooks/*.ipynb; do \
-	  [ -e "workspace/$${notebook##*/}" ] || cp "$$notebook" workspace/; done
-	$(if $(OPEN_DATA),OPEN_DATA="$$(cd "$$OPEN_DATA" && pwd)") $(BIN)/jupyter lab $(ARGS) workspace
+# .originals holds what each was copied from, since saving a copy hides its age.
+workspace:
+	@mkdir -p workspace/.originals && cd workspace && rm -f OLDER-COPIES.txt && \
+	for original in ../notebooks/*.ipynb; do \
+	  name=$${original##*/}; \
+	  [ -e "$$name" ] || cp "$$original" .; \
+	  if cmp -s "$$original" "$$name"; then cp "$$original" .originals/; fi; \
+	  cmp -s "$$original" ".originals/$$name" || echo "workspace/$$name is older than its" \
+	    "original. For a new copy, rename or delete it and run make lab." | tee -a OLDER-COPIES.txt; \
+	done
+
+# Served from the top, so that links reach the manual. JUPYTER_PATH puts our kernel first.
+lab: $(ENV) workspace
+	JUPYTER_PATH="$$PWD/.venv/share/jupyter" $(if $(OPEN_DATA),OPEN_DATA="$$($(ABSOLUTE) "$$OPEN_DATA")") \
+	  $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/workspace $(ARGS)
 
 open-data: $(ENV)
 	$(BIN)/funclearn open-data open-data
 
 test: $(ENV)
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" --nbval --nbval-current-env notebooks tests $(ARGS)
+
+test-quick: $(ENV)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not (slow or lengthy or browser)" $(ARGS)
 
 test-slow: $(ENV)
 	PATH="$(CURDIR)/.uv/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadgroup -m slow $(ARGS)

@@ -11,13 +11,18 @@ settings.load_profile("seeded")
 # Kernels that nbval starts inherit these: no widgets, no progress bars, no thread pools.
 os.environ |= {"FUNCLEARN_BATCH": "1", "TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}
 if os.environ.get("OPEN_DATA"):
-    os.environ["OPEN_DATA"] = str(Path(os.environ["OPEN_DATA"]).resolve())
+    os.environ["OPEN_DATA"] = str(Path(os.environ["OPEN_DATA"]).expanduser().resolve())
 
+IMPLIED = {"browser": "browser", "run_notebook": "lengthy", "cluster": "lengthy"}  # by a fixture
 NO_OPEN_DATA = "needs the public data: `make open-data`, or set OPEN_DATA to a copy"
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marker
 def pytest_collection_modifyitems(items):
     for item in items:
+        for fixture, marker in IMPLIED.items():
+            if fixture in getattr(item, "fixturenames", ()):
+                item.add_marker(marker)
         if item.path.name.startswith(("07_", "08_")) and not os.environ.get("OPEN_DATA"):
             item.add_marker(pytest.mark.skip(reason=NO_OPEN_DATA))
 

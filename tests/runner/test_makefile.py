@@ -1,0 +1,93 @@
+"""The Makefile's own logic, on a stand-in for a clone."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from nbformat import v4
+
+from funclearn.resources import ROOT
+
+
+@pytest.fixture
+def clone(tmp_path):
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    for name in ("01_a", "02_b"):
+        (tmp_path / "notebooks" / f"{name}.ipynb").write_text("first")
+    return tmp_path
+
+
+def make_workspace(clone):
+    return subprocess.run(["make", "workspace"], cwd=clone, capture_output=True, text=True)
+
+
+def test_a_copy_is_kept_and_pointed_out_once_its_original_changes(clone):
+    copy, listed = clone / "workspace" / "01_a.ipynb", clone / "workspace" / "OLDER-COPIES.txt"
+    make_workspace(clone)
+    copy.write_text("edited")
+    assert "older" not in make_workspace(clone).stdout
+
+    (clone / "notebooks" / "01_a.ipynb").write_text("second")
+    copy.write_text("saved again, after the update")
+    said = make_workspace(clone).stdout
+    assert "01_a.ipynb is older" in said
+    assert "02_b" not in said
+    assert listed.read_text() in said
+    assert copy.read_text() == "saved again, after the update"
+
+    copy.unlink()
+    assert "older" not in make_workspace(clone).stdout
+    assert copy.read_text() == "second"
+    assert not listed.exists()
+
+
+def test_an_intel_mac_is_told_before_anything_is_built(clone, monkeypatch):
+    (clone / "uname").write_text("#!/bin/sh\necho Darwin x86_64\n")
+    (clone / "uname").chmod(0o755)
+    monkeypatch.setenv("PATH", str(clone), prepend=os.pathsep)
+    done = make_workspace(clone)
+    assert done.returncode
+    assert "Intel Macs are not supported" in done.stderr
+    assert not (clone / "workspace").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("lab")
+def test_a_link_to_the_manual_opens_in_the_lab(clone, browser, tmp_path_factory):
+    (clone / ".venv").symlink_to(sys.prefix)
+    (clone / "docs").mkdir()
+    (clone / "docs" / "page.md").write_text("# A page of the manual")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
+    cells = [v4.new_markdown_cell("[Read on](../docs/page.md)")]
+    (clone / "notebooks" / "01_a.ipynb").write_text(
+        v4.writes(v4.new_notebook(cells=cells, metadata=kernel))
+    )
+    home = tmp_path_factory.mktemp("jupyter")
+    folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    options = [
+        "--no-browser --allow-root --ip=127.0.0.1 --port=0",
+        "--LabApp.extension_manager=readonly --LabApp.news_url=None",  # ask no other host
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    command = ["make", "--old-file=.venv/.installed", "lab", f"ARGS={' '.join(options)}"]
+    environment = os.environ | dict.fromkeys(folders, str(home))
+    with subprocess.Popen(command, cwd=clone, env=environment, start_new_session=True) as lab:
+        try:
+            while not any(home.glob("jpserver-*-open.html")):
+                assert lab.poll() is None
+                time.sleep(0.2)
+            about = json.loads(next(home.glob("jpserver-*.json")).read_text())
+            with browser.new_page() as page:
+                page.set_default_timeout(120_000)
+                page.goto(f"{about['url']}?token={about['token']}")
+                page.locator(".jp-DirListing-item", has_text="01_a.ipynb").dblclick()
+                page.get_by_role("link", name="Read on").click()
+                page.get_by_role("heading", name="A page of the manual").wait_for()
+        finally:
+            os.killpg(lab.pid, signal.SIGTERM)
