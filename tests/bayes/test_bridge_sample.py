@@ -1,13 +1,18 @@
 """`bridge_sample` on PyMC models: known evidence, and every refusal."""
 
+import bambi as bmb
 import numpy as np
 import nutpie
+import pandas as pd
 import pymc as pm
+import pymc.dims as pmd
 import pytest
 from pymc.distributions import transforms
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from funclearn import InputError, NotConverged, bridge_sample
+
+pytestmark = pytest.mark.lengthy
 
 Y = np.random.default_rng(1).normal(1, 2, 12)
 SIGMA_PRIOR = {"alpha": 3, "beta": 8}
@@ -104,12 +109,7 @@ def test_reported_error_matches_the_spread_of_fifty_fresh_nuts_runs():
         (lambda: pm.Uniform("x", 0, np.inf), "improper"),
         (lambda: pm.GaussianRandomWalk("x", init_dist=pm.Flat.dist(), steps=3), "improper"),
         (lambda: pm.ICAR("x", W=1 - np.eye(3, dtype=int)), "improper"),
-        (lambda: pm.Normal("x", shape=3, transform=transforms.ordered), "ordered"),
-        (lambda: pm.HalfNormal("x", shape=3, transform=transforms.ordered), "ordered"),
-        (lambda: pm.Normal("x", transform=transforms.log), "`log` transform.*unnormalised"),
-        (lambda: pm.Uniform("x", 0, 2, default_transform=transforms.Interval(0, 1)), "cuts off"),
         (lambda: pm.Potential("penalty", -(pm.Normal("x") ** 2)), r"Potential.*\['penalty'\]"),
-        (lambda: pm.CustomDist("x", logp=lambda x: -(x**2)), "normalising constant"),
         (lambda: pm.Poisson("x", 3), "discrete"),
         (lambda: pm.Censored("x", pm.Normal.dist(), lower=0, upper=None), "discrete"),
         (lambda: pm.Normal("x", observed=1), "at least one parameter"),
@@ -120,6 +120,57 @@ def test_a_model_without_evidence_is_refused(build, cause):
         build()
     with pytest.raises(InputError, match=cause):
         bridge_sample(model, None)
+
+
+def test_a_prior_without_its_constant_is_refused_though_it_samples_well():
+    with pm.Model() as model:
+        pm.CustomDist("x", dist=lambda size: pm.Normal.dist(size=size), logp=lambda x: -(x**2) / 2)
+    with pytest.raises(InputError, match=r"integrates to 2\.5"):
+        bridge_sample(model, sample(model))
+
+
+def test_a_model_with_named_dimensions_matches_its_closed_form():
+    with pm.Model(coords={"trial": range(12), "level": list("abc")}) as model:
+        variance = pmd.InverseGamma("variance", **SIGMA_PRIOR)
+        mean = pmd.Normal("mean", 0, variance**0.5)
+        pmd.Dirichlet("unused", pmd.as_xtensor([2.0, 3, 4], dims=("level",)), core_dims="level")
+        pmd.Normal("y", mean, variance**0.5, observed=pmd.as_xtensor(Y, dims=("trial",)))
+    assert_evidence(bridge_sample(model, sample(model), seed=1), NORMAL_EVIDENCE)
+
+
+@pytest.mark.slow
+def test_a_bambi_fit_matches_its_closed_form_or_is_told_what_to_change():
+    data = pd.DataFrame({"y": Y, "x": np.arange(12) / 6, "g": list("abc") * 4})
+    unit = bmb.Prior("Normal", mu=0, sigma=1)
+    group = bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=1))
+    priors = {"Intercept": unit, "x": unit, "1|g": group, "sigma": 2}
+
+    def fit(centred):
+        model = bmb.Model("y ~ x + (1|g)", data, priors=priors, center_predictors=centred)
+        settings = {"inference_method": "nutpie", "random_seed": 1, "progressbar": False}
+        return model, model.fit(chains=4, cores=1, omit_offsets=False, **settings)
+
+    def joint(sd):
+        shared = 1 + np.outer(data.x, data.x) + sd**2 * np.equal.outer(*[data.g.to_numpy()] * 2)
+        return stats.multivariate_normal(cov=shared + 4 * np.eye(12)).pdf(Y) * stats.halfnorm.pdf(
+            sd
+        )
+
+    model, trace = fit(centred=False)
+    exact = np.log(integrate.quad(joint, 0, 10, epsabs=0)[0])
+    assert_evidence(bridge_sample(model.backend.model, trace, seed=1), exact)
+
+    without_offsets = trace.copy()
+    del without_offsets["posterior"]["1|g_offset"]
+    centred, shifted = fit(centred=True)
+    advice = r"center_predictors=False.*omit_offsets=False.*model\.backend\.model"
+    for mistake in [
+        (model, trace),
+        (model.backend.model, without_offsets),
+        (centred.backend.model, shifted),
+    ]:
+        with pytest.raises(InputError, match=advice):
+            bridge_sample(*mistake)
 
 
 def test_a_trace_of_other_parameters_is_refused(trace):

@@ -12,8 +12,9 @@ from funclearn.errors import InputError, NotConverged
 type LogDensity = Callable[[np.ndarray], np.ndarray]  # a point in each row
 
 METHODS = ("warp3", "normal")
-MAX_RHAT = 1.05
-MIN_ESS = 100
+# A user's trace is refused only past these. Our own samplers are held to stricter limits.
+USABLE_RHAT = 1.05
+USABLE_ESS = 100
 # The error formula is a first-order one; past this it understates the real spread.
 MAX_ERROR = 0.25
 
@@ -120,20 +121,20 @@ def check_mixing(draws: np.ndarray) -> tuple[float, float]:
     from arviz_stats.base import array_stats
 
     chains, length, size = draws.shape
-    if length < 20 or chains * length < MIN_ESS:
+    if length < 20 or chains * length < USABLE_ESS:
         raise NotConverged(f"Too few effective draws: there are only {chains * length} in all.")
     if chains == 1:
         draws = draws[0, : length // 2 * 2].reshape(2, -1, size)
     with np.errstate(all="ignore"):
         rhat = float(np.max(array_stats.rhat(draws, chain_axis=0, draw_axis=1)))
         ess = float(np.min(array_stats.ess(draws, chain_axis=0, draw_axis=1)))
-    if not rhat <= MAX_RHAT:
+    if not rhat <= USABLE_RHAT:
         raise NotConverged(
-            f"The chains have not mixed: R-hat is {rhat:.2f}, above {MAX_RHAT}, with {ess:.0f} "
+            f"The chains have not mixed: R-hat is {rhat:.2f}, above {USABLE_RHAT}, with {ess:.0f} "
             "effective draws."
         )
-    if not ess >= MIN_ESS:
-        raise NotConverged(f"Too few effective draws: {ess:.0f}, and {MIN_ESS} are needed.")
+    if not ess >= USABLE_ESS:
+        raise NotConverged(f"Too few effective draws: {ess:.0f}, and {USABLE_ESS} are needed.")
     return rhat, ess
 
 

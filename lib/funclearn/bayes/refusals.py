@@ -10,27 +10,29 @@ import numpy as np
 import pymc as pm
 from pymc.distributions.censored import CensoredRV
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
-from pymc.distributions.custom import CustomDistRV
-from pymc.distributions.multivariate import CARRV, ICARRV
-from pymc.distributions.transforms import Ordered, _default_transform
-from pymc.logprob.transforms import IntervalTransform
-from pytensor.graph import ancestors
-from pytensor.tensor import TensorConstant
+from pymc.distributions.distribution import DiracDeltaRV
+from pymc.distributions.multivariate import ICARRV
+from pytensor.graph import Constant
 from pytensor.tensor.random.basic import UniformRV
 
+from funclearn.bayes.normalisation import parts
 from funclearn.errors import InputError, NotConverged
 
-MAX_DIVERGENT = 0.05
+USABLE_DIVERGENT = 0.05
+BAMBI = (
+    "For a Bambi fit, use bmb.Model(..., center_predictors=False) and "
+    "model.fit(omit_offsets=False), and pass model.backend.model."
+)
 
 
 def require_evidence(model: pm.Model, normalised: Collection[str]) -> None:
-    """Refuse a model unless its parameters are continuous and its priors integrate to 1."""
+    """Refuse a model whose very form rules out an evidence. `normalisation.py` checks the rest."""
+    if hasattr(model, "backend"):
+        raise InputError(f"Bridge sampling needs a PyMC model. {BAMBI}")
     if not isinstance(model, pm.Model) or not model.free_RVs:
         raise InputError("Bridge sampling needs a PyMC model with at least one parameter.")
     if discrete := [value.name for value in model.discrete_value_vars]:
         raise InputError(f"The parameters {discrete} are discrete: sum them out of the model.")
-    if censored := [rv.name for rv in model.free_RVs if isinstance(rv.owner.op, CensoredRV)]:
-        raise InputError(f"The priors of {censored} are censored, so part of each is discrete.")
     if unknown := sorted(set(normalised) - set(model.named_vars)):
         raise InputError(f"`normalised` names {unknown}, which the model does not have.")
     if names := [p.name for p in model.potentials if p.name not in normalised]:
@@ -39,50 +41,18 @@ def require_evidence(model: pm.Model, normalised: Collection[str]) -> None:
             f"pass normalised={names}."
         )
     for rv in model.basic_RVs:
-        # A random walk's first step or a mixture's component has no name of its own.
-        parts = ancestors([rv], blockers=[other for other in model.basic_RVs if other is not rv])
-        for part in (part for part in parts if part.owner):
-            if part is not rv and part in model.basic_RVs:
-                continue
-            if _is_improper(part):
+        for node in parts(model, rv):
+            if _is_improper(node):
                 raise InputError(f"`{rv.name}` has an improper prior, so there is no evidence.")
-            custom = isinstance(part.owner.op, CustomDistRV) and rv in model.free_RVs
-            if (custom or isinstance(part.owner.op, CARRV)) and rv.name not in normalised:
-                raise InputError(
-                    f"The density of `{rv.name}` may lack a normalising constant. If it does not, "
-                    f"pass normalised=['{rv.name}']."
-                )
-    for rv in model.free_RVs:
-        if not _keeps_all_mass(rv, model.rvs_to_transforms[rv]):
-            raise InputError(
-                f"The `{model.rvs_to_transforms[rv].name}` transform cuts off part of the prior of "
-                f"`{rv.name}` and leaves it unnormalised, as `ordered` does. Build the constraint "
-                "into the prior, with positive increments or pm.Truncated."
-            )
+            if rv in model.free_RVs and isinstance(node.op, CensoredRV | DiracDeltaRV):
+                raise InputError(f"Part of the prior of `{rv.name}` is discrete: sum it out.")
 
 
-def _is_improper(variable: Any) -> bool:
-    op, inputs = variable.owner.op, variable.owner.inputs
+def _is_improper(node: Any) -> bool:
+    op = getattr(node.op, "core_op", node.op)  # pymc.dims wraps each distribution
     if isinstance(op, UniformRV):
-        return any(isinstance(x, TensorConstant) and np.isinf(x.data).any() for x in inputs)
+        return any(isinstance(x, Constant) and np.isinf(x.data).any() for x in node.inputs[-2:])
     return isinstance(op, FlatRV | HalfFlatRV | ICARRV)
-
-
-def _keeps_all_mass(rv: Any, transform: Any) -> bool:
-    """Whether a transform reaches every value that the prior can take."""
-    if any(isinstance(t, Ordered) for t in getattr(transform, "transform_list", [transform])):
-        return False
-    default = _default_transform(rv.owner.op, rv)
-    if transform is None or (
-        type(transform) is type(default) and not isinstance(transform, IntervalTransform)
-    ):
-        return True
-    if isinstance(rv.owner.op, CustomDistRV):
-        return True  # the caller has vouched for this density
-    back = transform.backward(transform.forward(rv, *rv.owner.inputs), *rv.owner.inputs)
-    with np.errstate(all="ignore"):
-        drawn, returned = pm.draw([rv, back], 2000, random_seed=0, mode="FAST_COMPILE")
-    return bool(np.isclose(drawn, returned, rtol=1e-5, equal_nan=True)[np.isfinite(drawn)].all())
 
 
 def require_own_trace(model: pm.Model, trace: Any, densities: np.ndarray) -> None:
@@ -104,5 +74,5 @@ def require_own_trace(model: pm.Model, trace: Any, densities: np.ndarray) -> Non
             "The trace is from another model or from other data: the model's log density differs "
             f"from the sampler's by {gap:.3g}."
         )
-    if "diverging" in stats and (share := float(stats["diverging"].mean())) > MAX_DIVERGENT:
+    if "diverging" in stats and (share := float(stats["diverging"].mean())) > USABLE_DIVERGENT:
         raise NotConverged(f"The chains have not mixed: {share:.0%} of transitions diverged.")

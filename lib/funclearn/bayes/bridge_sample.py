@@ -24,12 +24,20 @@ def bridge_sample(
     evidence or the trace is not its own, and `NotConverged` if the estimate cannot be trusted.
     """
     from funclearn.bayes.density import Density
-    from funclearn.bayes.refusals import require_evidence, require_own_trace
+    from funclearn.bayes.normalisation import require_normalised
+    from funclearn.bayes.refusals import BAMBI, require_evidence, require_own_trace
 
-    require_evidence(model, [normalised] if isinstance(normalised, str) else normalised)
+    normalised = [normalised] if isinstance(normalised, str) else normalised
+    require_evidence(model, normalised)
     if "posterior" not in getattr(trace, "children", ()):
         raise InputError("The trace has no posterior: pass the result of `pm.sample`.")
     density = Density(model)
-    draws = density.unconstrain(trace["posterior"])
-    require_own_trace(model, trace, density(draws.reshape(-1, draws.shape[-1])))
+    try:
+        draws = density.unconstrain(trace["posterior"])  # (chain, draw, parameter)
+        require_own_trace(model, trace, density(draws.reshape(-1, draws.shape[-1])))
+    except InputError as error:
+        if trace["posterior"].attrs.get("modeling_interface") == "bambi":
+            raise InputError(f"{error} {BAMBI}") from None
+        raise
+    require_normalised(model, [density.split(draws[i, i]) for i in (0, -1)], normalised)
     return bridge(density, draws, np.random.default_rng(seed), method, max_iterations)
