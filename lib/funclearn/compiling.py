@@ -2,35 +2,48 @@
 
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numba import njit
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+IMPORT = re.compile(r"^ *(?:from \S+ )?import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 
-class _FolderCache(FunctionCache):
+def _with_imports(file: Path) -> list[Path]:
+    """A file, and those of its folder that it imports, directly or through each other."""
+    files = [file]
+    for found in files:
+        names = re.findall(r"\w+", " ".join(IMPORT.findall(found.read_text(encoding="utf-8"))))
+        siblings = dict.fromkeys(file.with_name(f"{name}.py") for name in names)
+        files += [path for path in siblings if path.is_file() and path not in files]
+    return files
+
+
+class _ImportsCache(FunctionCache):
     """numba watches only a function's own file, and so misses an edit to one that it calls."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        sources = [__file__, *sorted(Path(inspect.getfile(function)).parent.glob("[!.]*.py"))]
-        self._sources = hashlib.sha256(b"".join(Path(s).read_bytes() for s in sources)).digest()
-
-    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        return *super()._index_key(sig, codegen), self._sources
+        sources = [Path(__file__), *_with_imports(Path(inspect.getfile(function)))]
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+        # An index of its own, because an older one may name classes that no longer exist.
+        name = f"{self._impl.filename_base}-{digest[:16]}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, source_stamp=digest)
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `njit(cache=True, **options)`, but an edit anywhere in the folder compiles afresh."""
+    """Like `njit(cache=True, **options)`, but an edit to an imported file also counts."""
 
     def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = njit(**options)(function)
         # numba raises this if it can write nowhere. Each process then compiles for itself.
         with suppress(RuntimeError):
-            dispatcher._cache = _FolderCache(function)
+            dispatcher._cache = _ImportsCache(function)
         return dispatcher
 
     return decorate

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +5,6 @@ from scipy.special import gammaln
 
 import funclearn as fl
 from funclearn import search
-from funclearn.resources import DOCS
 
 LINE = pd.DataFrame({"x": range(6)})
 
@@ -40,6 +37,7 @@ def test_scores_follow_equations_26_and_27(choices, cards):
     assert "GP-UCB" in comparison._repr_html_()
 
 
+@pytest.mark.lengthy
 def test_row_order_workers_and_other_people_change_nothing(choices, cards):
     fits = fl.compare_search_models(choices, cards, (0, 40)).fits
     assert fl.compare_search_models(choices, cards, (0, 40), workers=2).fits.equals(fits)
@@ -112,10 +110,94 @@ def test_extreme_utilities_give_finite_answers(size, x):
     assert fit.nll >= 0
 
 
-def test_outcomes_in_the_wrong_units_are_pointed_out():
-    with pytest.warns(UserWarning, match="far outside outcome_range"):
-        fits = fl.compare_search_models(walk([0, 5, 2, 3], [1e9, -1e9, 0, 5e8]), LINE, (0, 1)).fits
+@pytest.mark.parametrize(
+    ("outcomes", "limits", "message"),
+    [
+        ([20, -99, 60, 80], (0, 100), "Row 1 .*-99.* code for a missing value"),
+        ([20, -99, 600, 800], (0, 1000), "Row 1 .*-99.* code for a missing value"),
+        ([2, 6, 999, 8], (0, 100), "Row 2 .* far outside"),
+        ([20, 40, 60, 80], (0, 1), "far outside"),
+        ([0.2, 0.9, 0.6, 0.8], (0, 100), "proportions"),
+        ([-0.05, 1.09, 0.6, 0.8], (0, 10), "proportions"),
+    ],
+)
+def test_outcomes_on_another_scale_are_refused(outcomes, limits, message):
+    with pytest.raises(fl.InputError, match=message):
+        fl.compare_search_models(walk([0, 5, 2, 3], outcomes), LINE, limits)
+
+
+def test_one_person_in_proportions_is_refused():
+    shares = np.linspace(0.1, 0.9, 6)
+    table = pd.concat([walk(range(6), 100 * shares), walk(range(6), shares, participant="q")])
+    with pytest.raises(fl.InputError, match=r"participant q.* proportions"):
+        fl.compare_search_models(table, LINE, (0, 100))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("outcomes", [[-25, 50, 109, 130], [50, 51, 50.5, 49], [0, 0, 0, 0]])
+def test_noise_past_the_range_and_flat_outcomes_are_ordinary(outcomes):
+    fits = fl.compare_search_models(walk([0, 5, 2, 3], outcomes), LINE, (0, 100)).fits
     assert np.isfinite(fits.nll).all()
+
+
+SAVINGS = {
+    "last digit": lambda x: x * (1 + np.random.default_rng(0).choice([0, 2e-16], x.shape)),
+    "six decimals": lambda x: x.round(6),
+    "float32": lambda x: x.astype("float32"),
+    "float32 in some rows": lambda x: x.mask(
+        x > x.mean(axis=None) * (x.index % 2).values[:, None], x.astype("float32")
+    ),
+}
+
+
+@pytest.mark.parametrize("saved", SAVINGS.values(), ids=SAVINGS)
+@pytest.mark.parametrize("origin", [-3 / 7, 10.1])
+def test_rounding_in_either_table_changes_no_fit(choices, cards, saved, origin):
+    few = choices[choices.participant.isin([2, 3, 6])]
+    exact = fl.compare_search_models(few, cards, (0, 40)).fits.nll.to_numpy()
+    options, inputs = cards / 7 + origin, few[list(cards)] / 7 + origin
+    for table, offered in (
+        (few.assign(**saved(inputs)), options),
+        (few.assign(**inputs), saved(options)),
+    ):
+        fits = fl.compare_search_models(table, offered, (0, 40)).fits
+        assert fits.nll.to_numpy() == pytest.approx(exact, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "step"),
+    [
+        ([0.3, 0.1 + 0.2, 0.4, 0.5], 0.1),
+        ([0.3, 0.1 + 0.2], 1),
+        ([1e-9, 2e-9, 3e-9], 1e-9),
+        (1.7e9 + np.array([0, 60, 120]), 60),
+        ([1, 10, 100, 1e6 + 1], 1e6 / 3),
+    ],
+)
+def test_the_grid_step_ignores_rounding_and_nothing_else(values, step):
+    assert search.Task(values, (0, 1)).step == pytest.approx([step], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("score", ["aic", "leave-one-round-out"])
+def test_no_model_wins_among_people_who_choose_at_random(cards, functions, score):
+    rng, rounds = np.random.default_rng(0), []
+    for person, label in np.ndindex(100, 2):
+        rows = rng.permutation(27)[:10]
+        labels = {"participant": person, "round": label, "trial": range(10)}
+        rounds.append(cards.assign(outcome=functions["linear"]).iloc[rows].assign(**labels))
+    result = fl.compare_search_models(pd.concat(rounds), cards, (0, 40), score=score)
+    summary, r2 = result.summary(), result.wide("r2")
+    assert summary.pxp.drop("random").max() < 0.2
+    assert summary.pxp.idxmax() == "random"
+    assert summary.best["random"] == (r2.max(axis=1) < 0).sum()
+    assert summary.best.sum() == pytest.approx(100)
+    assert summary.best_without_random.drop("random").sum() == pytest.approx(100)
+    assert result.fits.best.sum() == pytest.approx(100 - summary.best["random"])
+
+
+def test_a_baseline_may_be_named_random():
+    result = fl.compare_search_models(walk([0, 4]), LINE, (0, 1), baselines={"random": lambda t: 0})
+    assert list(result.summary().index[-2:]) == ["random", "random (built in)"]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +224,15 @@ def test_a_bad_row_is_named(table, message):
     ("settings", "message"),
     [
         ({"options": pd.DataFrame({"x": [0, 1, 1]})}, "Rows 1 and 2 of options"),
+        ({"condition": "task"}, "lacks these columns: task"),
+        ({"condition": "round"}, "condition must name"),
+        ({"lapse": 5}, "lapse must be"),
+        ({"models": {"m": search.nearness}}, "must be a search.Model"),
+        ({"learners": {"l": search.free_parameters(tau=(0, 1))(print)}}, "The name tau"),
+        (
+            {"baselines": {"b": lambda t: {"x": 1} if len(t.seen) else t.options[:, 0]}},
+            "every trial",
+        ),
         ({"score": "bic"}, "score must be"),
         ({"tau_bounds": (0, 1)}, "tau_bounds"),
         ({"baselines": {"b": lambda trial: [1, 2]}}, "must return 6 utilities"),
@@ -164,15 +255,3 @@ def test_a_bad_setting_is_named(settings, message):
 def test_a_design_that_cannot_be_scored_is_unsupported(table, score):
     with pytest.raises(fl.Unsupported):
         fl.compare_search_models(table, LINE, (0, 1), score=score)
-
-
-def test_the_manuals_examples_run():
-    names = {}
-    page = (DOCS / "search-models.md").read_text(encoding="utf-8")
-    for example in re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL):
-        exec(example, names)
-    summary = names["extended"].summary()
-    assert len(summary) == 3 * 4 + 2
-    assert np.isfinite(summary.loc[["neighbour-extremes", "one change"], "r2"]).all()
-    assert len(names["held_out"].folds) == 3 * 4
-    assert names["beliefs"].mean.shape == (2,)

@@ -4,8 +4,10 @@ import pytest
 from scipy.optimize import differential_evolution
 from scipy.special import log_softmax
 
-from funclearn import search
-from funclearn.search.logit import fit_choices
+from funclearn import InputError, search
+from funclearn.search.logit import Problem
+from funclearn.search.newton import fit_weights
+from funclearn.search.numerics import vector_exp
 
 LOG_BOUNDS = [(-7, 5), (-5, 5)]
 
@@ -25,6 +27,7 @@ def evolve(terms, available, chosen):
     ).fun  # fmt: skip
 
 
+@pytest.mark.lengthy
 def test_no_fit_is_worse_than_differential_evolution(choices, cards):
     comparison = search.compare_search_models(choices, cards, (0, 40))
     for fit in comparison.fits.itertuples():
@@ -49,9 +52,12 @@ def test_awkward_utilities_reach_the_optimum_from_any_start(seed):
     noise = rng.choice([0, 0.3, 10]) * terms.std() * rng.gumbel(size=(trials, 6))
     chosen = (terms[0] + rng.normal(1, 2) * terms[1] + noise).argmax(axis=1)
     best = evolve(terms, available, chosen)
-    for start in [(1.0, 1.0), (1e-9, 1e9), (1e-9, 0.0), (1e9, 0.0)]:
-        bounds = search.TAU_BOUNDS, search.BETA_BOUNDS
-        ours, tau, beta = fit_choices(terms, available, chosen, np.arange(trials), *bounds, start)
+    problem = Problem(
+        terms, available, chosen, np.log(available.sum(1)), np.arange(trials), (0.0, 0.0)
+    )
+    for start in np.array([(1, 1), (1e9, 1e18), (1e9, 0), (1e-9, 0)]):
+        ours, w, _ = fit_weights(problem, np.exp([(-5, 7), (-5, 5)]), True, start, np.inf)
+        tau, beta = 1 / w[0], w[1] / w[0]
         assert ours <= best + 1e-6
         assert ours == pytest.approx(nll(terms, available, chosen, tau, beta)[0], abs=1e-6)
 
@@ -100,3 +106,54 @@ def test_each_fold_is_fitted_without_its_round_and_scored_on_it(bandit):
         assert fold.nll == pytest.approx(nll(terms, True, held.x[1:], fold.tau, fold.beta)[0])
     total = result.folds.groupby("model", sort=False).nll.sum().to_numpy()
     assert result.fits.r2.to_numpy() == pytest.approx(1 - total / (33 * np.log(10)))
+
+
+def test_trial_by_trial_is_held_out_when_the_fits_are(bandit):
+    result = compare_bandit(bandit, (0.1, 20), score="leave-one-round-out", lapse=(0, 1))
+    for model, folds in result.folds.groupby("model"):
+        chosen = result.trial_by_trial("p", model).query("chosen")
+        by_round = -np.log(chosen.probability).groupby(chosen["round"]).sum()
+        assert by_round.to_numpy() == pytest.approx(folds.nll.to_numpy())
+        scales = result.hyperparameters(model).groupby("round").length_scale.first()
+        assert scales.to_numpy() == pytest.approx(folds.length_scale.to_numpy())
+
+
+def test_a_condition_is_fitted_like_a_separate_table(bandit):
+    other = bandit.assign(x=(bandit.x * 3) % 10)
+    both = pd.concat([bandit.assign(task="b"), other.assign(task="a")]).sample(
+        frac=1, random_state=0
+    )
+    settings = {"score": "leave-one-round-out"}
+    result = compare_bandit(both, 1.5, condition="task", **settings)
+    assert result.wide().index.names == ["participant", "task"]
+    for task, table in {"b": bandit, "a": other}.items():
+        alone = compare_bandit(table, 1.5, **settings)
+        pd.testing.assert_frame_equal(result.summary().loc[task], alone.summary())
+        assert result.folds.query("task == @task").nll.tolist() == alone.folds.nll.tolist()
+        trials = result.trial_by_trial("p", "GP-UCB", condition=task)
+        pd.testing.assert_frame_equal(trials, alone.trial_by_trial("p", "GP-UCB"))
+    assert set(result.hyperparameters("GP-UCB").task) == {"a", "b"}
+    with pytest.raises(InputError, match="which task"):
+        result.parameters("p", "GP-UCB")
+    with pytest.raises(InputError, match="condition="):
+        compare_bandit(both, 1.5)
+
+
+def test_terms_give_the_likelihood_that_was_fitted(bandit):
+    result = compare_bandit(pd.concat([bandit[:12].assign(participant="q"), bandit]), (0.1, 20))
+    fit = result.parameters("p", "GP-UCB")
+    terms = result.terms("GP-UCB", length_scale=fit["length_scale"])
+    assert terms.names == ("utility", "bonus")
+    assert terms.people.participant.tolist() == ["q", "p"]
+    own = terms.person == 1
+    problem = np.moveaxis(terms.values[own], 2, 0), terms.available[own], terms.chosen[own]
+    expected = result.wide("nll").loc["p", "GP-UCB"]
+    assert nll(*problem, fit["tau"], fit["beta"])[0] == pytest.approx(expected)
+    with pytest.raises(InputError, match="length_scale comes from a fit"):
+        result.terms("GP-UCB")
+
+
+def test_the_vector_exponential_is_exact():
+    x = -np.geomspace(1e-12, 199, 500)
+    assert [vector_exp(value) for value in x] == pytest.approx(np.exp(x), rel=1e-13, abs=0)
+    assert (vector_exp(0.0), vector_exp(-np.inf)) == (1, 0)

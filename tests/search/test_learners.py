@@ -4,7 +4,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
 
 from funclearn import InputError, search
-from funclearn.search.gaussian import misfit
+from funclearn.search.gp_likelihood import Pooled, misfit
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 ANYWHERE = np.array([[1, 1, 1], [5, 1, 5], [2.5, 3, 3.7], [3, 3, 3]])
@@ -45,6 +45,33 @@ def test_no_restart_of_scikit_learn_finds_better_hyperparameters(task, functions
     )
 
 
+@pytest.mark.parametrize("noise", [0.025, search.FITTED_NOISE])
+def test_repeated_inputs_are_pooled_without_loss(task, functions, noise):
+    rng = np.random.default_rng(0)
+    rows = rng.choice([0, 4, 5, 13, 20, 22, 26], 40)
+    x, y = task.options[rows], functions["linear"].to_numpy()[rows] + rng.normal(0, 2, 40)
+    ours = search.predict(search.GaussianProcess(noise_sd=noise), task, x, y, by_trial=True)
+    white = WhiteKernel(0.025**2, np.square(noise) if np.ndim(noise) else "fixed")
+    kernel = ConstantKernel(0.25, (0.05**2, 25)) * RBF(3, (0.3, 30)) + white
+    peer = GaussianProcessRegressor(kernel, alpha=0, n_restarts_optimizer=4, random_state=0)
+    for n in (9, 40):
+        best = peer.fit(x[:n], y[:n] / 40 - 0.5).log_marginal_likelihood_value_
+        assert ours.log_marginal_likelihood[n] == pytest.approx(best, abs=1e-4)
+
+
+def test_the_mean_tracker_is_a_kalman_filter_for_each_option():
+    task, rng = search.Task(range(4), (0, 100), repeats=True), np.random.default_rng(0)
+    rows, outcomes = rng.integers(3, size=12), rng.uniform(0, 100, 12)
+    ours = search.predict(search.MeanTracker(0.2, 0.5), task, rows, outcomes, by_trial=True)
+    mean, variance = np.full(4, 50.0), np.full(4, 50.0**2)
+    for trial, (row, outcome) in enumerate(zip(rows, outcomes, strict=True), start=1):
+        gain = variance[row] / (variance[row] + 20**2)
+        mean[row] += gain * (outcome - mean[row])
+        variance[row] *= 1 - gain
+        assert ours.mean[trial] == pytest.approx(mean)
+        assert ours.sd[trial] ** 2 == pytest.approx(variance)
+
+
 def test_the_linear_learner_is_equation_16(task, functions):
     x, y = sequence(task, functions, 1, 9)
     ours = search.predict("linear", task, x, y, ANYWHERE, by_trial=True)
@@ -69,10 +96,10 @@ def test_the_linear_learner_fits_its_noise(task, functions):
 def test_derivatives_match_finite_differences():
     rng = np.random.default_rng(0)
     x, theta = rng.normal(size=(7, 1)), np.array([0.2, -0.4, -1.5])
-    data = (x - x.T) ** 2, np.ones((7, 7)), rng.normal(size=7)
-    _, gradient, hessian = misfit(theta, *data)
+    data = Pooled((x - x.T) ** 2, np.ones((7, 7)), rng.normal(size=7), repeats=3, scatter=0.2)
+    _, gradient, hessian = misfit(theta, data)
     for p, step in enumerate(1e-5 * np.eye(3)):
-        up, down = misfit(theta + step, *data), misfit(theta - step, *data)
+        up, down = misfit(theta + step, data), misfit(theta - step, data)
         assert gradient[p] == pytest.approx((up[0] - down[0]) / 2e-5, rel=1e-6)
         assert hessian[p] == pytest.approx((up[1] - down[1]) / 2e-5, rel=1e-6)
 
@@ -116,6 +143,10 @@ def test_units_do_not_matter(kind):
         (lambda task: search.GaussianProcess(length_scale=(3, 1)), "length_scale must be"),
         (lambda task: search.LinearLearner(noise_sd=0), "noise_sd must be"),
         (lambda task: search.GaussianProcess(2, fit_length_scale_to="choices"), "lowest, highest"),
+        (lambda task: search.MeanTracker(prior_sd=(1, 2)), "prior_sd must be a number"),
+        (lambda task: search.predict(search.MeanTracker(), task, [], []), "error_sd comes from"),
+        (lambda task: search.predict("GP", task, [], [], decay=1), "no free parameter named decay"),
+        (lambda task: search.free_parameters(decay=(1, 0)), "decay must be"),
         (lambda task: search.Task([1, 2], (4, 0)), "outcome_range"),
         (lambda task: search.predict("gp", task, [], []), "A learner is"),
         (lambda task: search.predict("GP", task, [[2, 2]], [1]), "3 feature columns"),

@@ -20,7 +20,9 @@ def recovered(simulator):
 
 
 def test_decided_agents_are_recovered_with_their_parameters(recovered):
-    assert (np.diag(search.confusion_matrix(recovered)) > 0.6).all()
+    assert (np.diag(search.confusion_matrix(recovered, random=False)) > 0.6).all()
+    assert search.confusion_matrix(recovered).idxmax(axis=1)["random"] == "random"
+    assert search.confusion_matrix(recovered).sum(axis=1).to_numpy() == pytest.approx(np.ones(7))
     own = recovered[recovered.model == recovered.true_model]
     assert (own.tau / own.true_tau).median() == pytest.approx(1, abs=0.2)
     assert (own.beta / own.true_beta).median() == pytest.approx(1, abs=0.2)
@@ -35,9 +37,9 @@ def test_inversion_is_bayes_rule_on_confusion():
     wins = np.eye(6)
     wins[0, :2] = 0.75, 0.25
     table = pd.DataFrame(wins, pd.Index(names, name="true_model"), pd.Index(names, name="model"))
-    table = table.stack().reset_index(name="best")
-    assert search.confusion_matrix(table).to_numpy() == pytest.approx(wins)
-    assert search.inversion_matrix(table)["GP-mean"].tolist() == pytest.approx(
+    table = table.stack().reset_index(name="best_without_random")
+    assert search.confusion_matrix(table, random=False).to_numpy() == pytest.approx(wins)
+    assert search.inversion_matrix(table, random=False)["GP-mean"].tolist() == pytest.approx(
         [0.2, 0.8, 0, 0, 0, 0]
     )
 

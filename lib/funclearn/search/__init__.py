@@ -1,18 +1,16 @@
 """Models of how people choose what to observe: learners, strategies, fitting and comparison."""
 
-from funclearn.search.comparison import Comparison, compare_search_models
+from funclearn.search.agents import choice_probabilities, simulate_agent
+from funclearn.search.beliefs import Beliefs
+from funclearn.search.choice_rule import BETA_BOUNDS, TAU_BOUNDS, on_bound
+from funclearn.search.comparison import ChoiceTerms, Comparison
 from funclearn.search.exceedance import protected_exceedance
-from funclearn.search.learners import (
-    FITTED_NOISE,
-    LEARNERS,
-    Beliefs,
-    GaussianProcess,
-    LinearLearner,
-    predict,
-)
-from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS, on_bound
-from funclearn.search.models import MODELS, Model, simulate_agent
+from funclearn.search.gaussian_process import FITTED_NOISE, GaussianProcess, LinearLearner
+from funclearn.search.kernels import RBF, Linear, Matern
+from funclearn.search.learners import LEARNERS, MeanTracker, free_parameters, predict
+from funclearn.search.models import MODELS, RANDOM_CHOICE, Model
 from funclearn.search.recovery import Simulator, confusion_matrix, draw_agents, inversion_matrix
+from funclearn.search.scoring import compare_search_models
 from funclearn.search.strategies import STRATEGIES, Trial, nearness
 from funclearn.search.task import Task
 
@@ -21,19 +19,27 @@ __all__ = [
     "FITTED_NOISE",
     "LEARNERS",
     "MODELS",
+    "RANDOM_CHOICE",
+    "RBF",
     "STRATEGIES",
     "TAU_BOUNDS",
     "Beliefs",
+    "ChoiceTerms",
     "Comparison",
     "GaussianProcess",
+    "Linear",
     "LinearLearner",
+    "Matern",
+    "MeanTracker",
     "Model",
     "Simulator",
     "Task",
     "Trial",
+    "choice_probabilities",
     "compare_search_models",
     "confusion_matrix",
     "draw_agents",
+    "free_parameters",
     "inversion_matrix",
     "nearness",
     "on_bound",

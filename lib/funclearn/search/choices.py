@@ -1,6 +1,5 @@
 """From a table of choices to each person's rounds, with every bad row named."""
 
-import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from funclearn.errors import InputError, Unsupported
-from funclearn.search.logit import Indices, Mask
-from funclearn.search.task import Array, Task
+from funclearn.search.task import SAME_OPTION, Array, Indices, Mask, Task, rounding
 
 RESERVED = ("participant", "round", "trial", "outcome", "shown")
-SAME_OPTION = 1e-6  # in grid steps: forgives rounding in a saved file
+OVERSHOOT = 0.5  # how far noise may take an outcome past its range, as a share of the range
+MISSING_CODES = (-99, -999, -9999)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +32,18 @@ class Round:
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    """Someone's rounds. The arrays have an entry per choice, with the rounds end to end."""
+    """Someone's rounds in one condition. Arrays have an entry per choice, rounds end to end."""
 
     name: Hashable
+    condition: Hashable  # None if there are no conditions
     rounds: tuple[Round, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}" if self.condition is None else f"{self.name} ({self.condition})"
+
+    def labels(self, column: str | None) -> dict[str, Hashable]:
+        """Who this is in a table whose conditions, if it has any, are in `column`."""
+        return {"participant": self.name} | ({} if column is None else {column: self.condition})
 
     @cached_property
     def chosen(self) -> Indices:
@@ -57,10 +64,14 @@ class Person:
 
 
 def read_choices(
-    choices: pd.DataFrame, options: pd.DataFrame, outcome_range: ArrayLike, repeats: bool
+    choices: pd.DataFrame,
+    options: pd.DataFrame,
+    outcome_range: ArrayLike,
+    repeats: bool,
+    condition: str | None,
 ) -> tuple[Task, list[Person]]:
     """Check both tables, and return the task and its people in order of first appearance."""
-    _check_columns(choices, options)
+    _check_columns(choices, options, condition)
     task = Task(options, outcome_range, repeats)
     tree = KDTree(task.options / task.step)
     if twins := tree.query_pairs(SAME_OPTION, p=np.inf):
@@ -69,28 +80,25 @@ def read_choices(
     if choices.empty:
         raise Unsupported("There are no choices to fit")
 
-    keys = [key for key in ("participant", "round") if key in choices]
-    for key in keys:
+    who = ["participant"] if condition is None else ["participant", condition]
+    for key in [*who, "round"] if "round" in choices else who:
         _refuse(choices, choices[key].isna(), f"{key} is missing")
     trial, outcome = _numbers(choices, "trial"), _numbers(choices, "outcome")
-    inputs = np.column_stack([_numbers(choices, feature) for feature in options.columns])
-    miss, picked = tree.query(inputs / task.step, p=np.inf)
-    _refuse(choices, miss > SAME_OPTION, "this choice is not among the options", options.columns)
-    if np.abs(task.scale(outcome)).max() > 1.5:
-        extent = f"Outcomes run from {outcome.min():g} to {outcome.max():g}"
-        warnings.warn(f"{extent}, far outside outcome_range {task.outcome_range}", stacklevel=3)
+    picked = _option_rows(choices, options.columns, task, tree)
     shown = choices.get("shown", pd.Series(False, choices.index))
     _refuse(choices, ~shown.isin([True, False, 0, 1]), "shown must be true or false", ["shown"])
     is_choice = ~shown.to_numpy(bool)
 
-    person, names = pd.factorize(choices["participant"])
+    person, names = pd.MultiIndex.from_frame(choices[who]).factorize()
+    _check_outcomes(choices, outcome, person, task)
     labels = choices["round"] if "round" in choices else np.ones(len(choices), dtype=int)
     within, rounds = pd.factorize(labels, sort=True)
     order = np.lexsort((trial, within, person))
     sequence = (person * len(rounds) + within)[order]
     ordered = choices.iloc[order]
     again = pd.DataFrame({"sequence": sequence, "trial": trial[order], "option": picked[order]})
-    _refuse(ordered, again.duplicated(["sequence", "trial"]), "this trial appears twice")
+    problem = "this trial appears twice; is a round column, or a condition=, missing?"
+    _refuse(ordered, again.duplicated(["sequence", "trial"]), problem)
     if not repeats:
         problem = "this option was already seen; pass repeats=True if the task allows that"
         _refuse(ordered, again.duplicated(["sequence", "option"]), problem, options.columns)
@@ -107,22 +115,67 @@ def read_choices(
         played[person[rows[0]]].append(
             Round(rounds[within[rows[0]]], trials[rows], *observed, available)
         )
-    people = [Person(name, tuple(own)) for name, own in zip(names, played, strict=True)]
+    people = [
+        Person(key[0], None if condition is None else key[1], tuple(own))
+        for key, own in zip(names, played, strict=True)
+    ]
     for someone in people:
         if not someone.random_nll.any():
-            raise Unsupported(f"Participant {someone.name} never chose among two or more options")
+            raise Unsupported(f"Participant {someone} never chose among two or more options")
     return task, people
 
 
-def _check_columns(choices: pd.DataFrame, options: pd.DataFrame) -> None:
+def _check_columns(choices: pd.DataFrame, options: pd.DataFrame, condition: str | None) -> None:
     for name, table in (("choices", choices), ("options", options)):
         if not isinstance(table, pd.DataFrame) or table.columns.has_duplicates:
             raise InputError(f"{name} must be a DataFrame whose columns have different names")
     if clash := [name for name in RESERVED if name in options]:
         raise InputError(f"options must hold features only, not {', '.join(clash)}")
     needed = ["participant", "trial", *options.columns, "outcome"]
+    if condition is not None:
+        if not isinstance(condition, str) or condition in [*RESERVED, *options.columns]:
+            raise InputError(f"condition must name one further column, not {condition!r}")
+        needed.append(condition)
     if missing := [str(name) for name in needed if name not in choices]:
         raise InputError(f"choices lacks these columns: {', '.join(missing)}")
+
+
+def _option_rows(choices: pd.DataFrame, features: pd.Index, task: Task, tree: KDTree) -> Indices:
+    """The option that each choice names, forgiving rounding if it leaves no doubt."""
+    inputs = np.column_stack([_numbers(choices, feature) for feature in features])
+    distances, rows = tree.query(inputs / task.step, k=2, p=np.inf)
+    (miss, runner_up), picked = distances.T, rows[:, 0]
+    rounded = (np.abs(inputs - task.options[picked]) <= rounding(inputs)).all(axis=1)
+    found = (miss <= SAME_OPTION) | (rounded & (miss < runner_up / 20))
+    _refuse(choices, ~found, "this choice is not among the options", features)
+    return picked
+
+
+def _check_outcomes(choices: pd.DataFrame, outcome: Array, person: Indices, task: Task) -> None:
+    """Outcomes on another scale than the stated one would change which model wins."""
+    low, high = task.outcome_range
+    stated = f"outcome_range ({low:g}, {high:g})"
+    is_far = np.abs(task.scale(outcome)) > 0.5 + OVERSHOOT
+    below = np.unique(outcome[outcome < low])
+    if len(below) == 1 and below[0] in MISSING_CODES:
+        is_far |= outcome == below[0]
+    problem = (
+        f"this outcome is far outside {stated}. If it is a code for a missing value, leave the row "
+        "out; otherwise correct the range"
+    )
+    _refuse(choices, is_far, problem, ["outcome"])
+
+    distinct, width = len(np.unique(outcome)), high - low
+    tiny = max(width / 20, 1.25 if width >= 5 else 0)
+    if np.abs(outcome).max() <= tiny and distinct >= (2 if len(outcome) >= 10 else 3):
+        raise InputError(
+            f"Outcomes run only from {outcome.min():g} to {outcome.max():g}, which is tiny beside "
+            f"{stated}. If they are proportions, or in other units, give the range in those units"
+        )
+    own = pd.Series(outcome).groupby(person).agg(["min", "max", "nunique"])
+    are_shares = (own["min"] >= 0) & (own["max"] <= 1) & (own["nunique"] >= 5) & (width >= 20)
+    problem = f"this person's outcomes all lie between 0 and 1, like proportions, beside {stated}"
+    _refuse(choices, are_shares.to_numpy()[person], problem, ["outcome"])
 
 
 def _available(task: Task, picked: Indices) -> Mask:

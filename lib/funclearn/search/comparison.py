@@ -1,183 +1,220 @@
-"""Comparing search models on people's choices."""
+"""The result of comparing search models on people's choices."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from funclearn.errors import InputError, Unsupported
-from funclearn.parallel import sweep
-from funclearn.search.choices import Person, read_choices
+from funclearn.errors import InputError
+from funclearn.search.beliefs import HYPERPARAMETERS, Beliefs
+from funclearn.search.choice_rule import stack_terms
+from funclearn.search.choices import Person, Round
 from funclearn.search.exceedance import protected_exceedance
-from funclearn.search.fitting import (
-    Fitter,
-    length_scale_grid,
-    person_terms,
-    round_beliefs,
-    with_length_scale,
-)
-from funclearn.search.learners import HYPERPARAMETERS, LEARNERS, Learner, LearnerFunction
-from funclearn.search.logit import BETA_BOUNDS, TAU_BOUNDS, Pair, checked_bounds, on_bound
-from funclearn.search.models import combine, softmax
-from funclearn.search.strategies import STRATEGIES, Strategy
+from funclearn.search.fitting import round_beliefs
+from funclearn.search.models import RANDOM, WEIGHT, Model
+from funclearn.search.task import Array, Indices, Mask, Task
 
-PARAMETERS = ["tau", "beta", "length_scale"]
+FLAG = "_on_bound"
+AVERAGES = ("mean", "median")
 TIE = 1e-6  # in log evidence
 
 
 @dataclass(frozen=True, eq=False)
+class ChoiceTerms:
+    """Everyone's choices as one model sees them. Without lapses, P ∝ exp(values @ weights).
+
+    The weights of terms named "utility" and "bonus" by a plain strategy are 1/τ and β/τ.
+    """
+
+    names: tuple[str, ...]
+    values: Array = field(repr=False)  # by choice, option and term
+    available: Mask = field(repr=False)  # by choice and option
+    chosen: Indices = field(repr=False)
+    person: Indices = field(repr=False)  # each choice's row in `people`
+    people: pd.DataFrame = field(repr=False)  # participant, and the condition if there is one
+
+
+@dataclass(frozen=True, eq=False)
 class Comparison:
-    """Every model fitted to every person.
+    """Every model fitted to every person, in each condition if there are conditions.
 
-    `fits` has a row per participant and model: nll, aic, r2, tau, beta, length_scale (if fitted
-    to the choices), a flag for each parameter that ended on a bound, `best` (1 for the person's
-    best model, shared in a tie), log_evidence, choices and random_nll.
+    `fits` has a row per person and model: nll, aic, r2, the parameters, a flag for each that ended
+    on a bound, log_evidence, choices and random_nll. `best` is 1 for the person's best model,
+    shared in a tie, and 0 for all if random choice is better. `best_without_random` is the
+    paper's count, in which a fitted model always wins.
 
-    When rounds are left out, `folds` has a row per participant, model and held-out round. In
-    `fits` the nll is then the held-out total, parameters are medians over folds, and aic is NaN.
+    When rounds are left out, `folds` has a row per person, model and held-out round. In `fits` the
+    nll is then the held-out total, parameters are medians over folds, and aic is NaN.
     """
 
     fits: pd.DataFrame = field(repr=False)
     folds: pd.DataFrame | None = field(repr=False)
-    _fitter: Fitter = field(repr=False)
-    _people: dict[Hashable, Person] = field(repr=False)
+    task: Task = field(repr=False)
+    models: dict[str, Model] = field(repr=False)
+    people: list[Person] = field(repr=False)
+    condition: str | None
 
     def wide(self, column: str = "r2") -> pd.DataFrame:
-        """One column of `fits`, with a row per participant and a column per model."""
-        models = pd.Index(list(self._fitter.models), name="model")
-        values = self.fits[column].to_numpy().reshape(-1, len(models))
-        return pd.DataFrame(values, pd.Index(list(self._people), name="participant"), models)
+        """One column of `fits`, with a row per person and a column per model."""
+        values = self.fits[column].to_numpy().reshape(-1, len(self.models))
+        index = self._labels.set_index(list(self._labels)).index
+        return pd.DataFrame(values, index, pd.Index(list(self.models), name="model"))
+
+    def log_evidence(self) -> pd.DataFrame:
+        """A row per person, and a column for each model and for random choice."""
+        name = f"{RANDOM} (built in)" if RANDOM in self.models else RANDOM
+        return self.wide("log_evidence").assign(**{name: -self.wide("random_nll").iloc[:, 0]})
 
     def summary(self) -> pd.DataFrame:
-        """A row per model; pxp is its protected exceedance probability."""
-        table = self.fits.groupby("model", sort=False).agg(
-            r2=("r2", "mean"),
-            r2_se=("r2", "sem"),
-            best=("best", "sum"),
-            tau_mean=("tau", "mean"),
-            tau_median=("tau", "median"),
-            beta_mean=("beta", "mean"),
-            beta_median=("beta", "median"),
-        )
-        return table.assign(pxp=protected_exceedance(self.wide("log_evidence")).protected)
+        """A row per model, and one for random choice; pxp is the protected exceedance probability.
 
-    def trial_by_trial(self, participant: Hashable, model: str) -> pd.DataFrame:
-        """A row per choice and option: the mean and SD in outcome units, and P(choice)."""
-        person, rule = self._find(self._people, participant), self._find(self._fitter.models, model)
-        task, fit = self._fitter.task, self.fits.set_index(["participant", "model"])
-        tau, beta, length_scale = (fit.loc[(participant, model), name] for name in PARAMETERS)
-        beliefs = round_beliefs(task, person, with_length_scale(rule.learner, length_scale))
-        rounds, count = list(zip(person.rounds, beliefs, strict=True)), len(task.options)
-        mean, sd = task.unscale(
-            np.concatenate([own.mean[r.is_choice] for r, own in rounds]),
-            np.concatenate([own.sd[r.is_choice] for r, own in rounds]),
-        )
-        terms = person_terms(task, person, rule, beliefs)
-        columns = {
-            "round": np.array([r.label for r in person.rounds])[person.round_of, None],
-            "trial": np.concatenate([r.trials[r.is_choice] for r in person.rounds])[:, None],
-            "option": np.arange(count),
-            "available": person.available,
-            "chosen": person.chosen[:, None] == np.arange(count),
-            "mean": mean,
-            "sd": sd,
-            "probability": softmax(terms, person.available, tau, beta),
+        Each condition is summarised apart, so that nobody counts twice.
+        """
+        evidence = self.log_evidence()
+        if self.condition is None:
+            return self._summarise(self.fits, evidence)
+        tables = {
+            level: self._summarise(fits, evidence.xs(level, level=self.condition))
+            for level, fits in self.fits.groupby(self.condition, sort=False)
         }
-        return pd.DataFrame({k: np.broadcast_to(v, mean.shape).ravel() for k, v in columns.items()})
+        return pd.concat(tables, names=[self.condition])
+
+    def parameters(
+        self, participant: Hashable, model: str, condition: Hashable = None
+    ) -> dict[str, float]:
+        """One person's fitted parameters, as `simulate_agent` takes them."""
+        return self._values(self.fits.iloc[self._row(participant, model, condition)])
+
+    def trial_by_trial(
+        self, participant: Hashable, model: str, condition: Hashable = None
+    ) -> pd.DataFrame:
+        """A row per choice and option: the mean and SD in outcome units, and P(choice).
+
+        When rounds are left out, each is predicted by the parameters that were fitted without it.
+        """
+        row, tables = self._row(participant, model, condition), []
+        rule, options = self.models[model], np.arange(len(self.task.options))
+        for r, values, beliefs in self._rounds(row):
+            terms = rule.terms(self.task, r.seen[:-1], r.outcomes[:-1], beliefs)
+            scored = {name: term[r.is_choice] for name, term in terms.items()}
+            mean, sd = self.task.unscale(beliefs.mean[r.is_choice], beliefs.sd[r.is_choice])
+            columns = {
+                "trial": r.trials[r.is_choice, None],
+                "option": options,
+                "available": r.available[r.is_choice],
+                "chosen": r.options[r.is_choice, None] == options,
+                "mean": mean,
+                "sd": sd,
+                "probability": rule.probabilities(scored, r.available[r.is_choice], values),
+            }
+            flat = {name: np.broadcast_to(x, mean.shape).ravel() for name, x in columns.items()}
+            tables.append(pd.DataFrame({"round": [r.label] * mean.size} | flat))
+        return pd.concat([table for table in tables if len(table)], ignore_index=True)
 
     def hyperparameters(self, model: str) -> pd.DataFrame:
         """A row per observation: what the model's learner had inferred just before it."""
-        learner, records = self._find(self._fitter.models, model).learner, []
-        for person, scale in zip(
-            self._people.values(), self.wide("length_scale")[model], strict=True
-        ):
-            beliefs = round_beliefs(self._fitter.task, person, with_length_scale(learner, scale))
-            for r, own in zip(person.rounds, beliefs, strict=True):
-                values = (getattr(own, name) for name in HYPERPARAMETERS)
+        records = []
+        for person in self.people:
+            labels = person.labels(self.condition).values()
+            for r, _, beliefs in self._rounds(self._row(person.name, model, person.condition)):
+                values = (getattr(beliefs, name) for name in HYPERPARAMETERS)
                 for seen, row in enumerate(zip(r.trials, *values, strict=True)):
-                    records.append((person.name, r.label, seen, *row))
-        return pd.DataFrame(
-            records, columns=["participant", "round", "seen", "trial", *HYPERPARAMETERS]
+                    records.append((*labels, r.label, seen, *row))
+        columns = [*self._labels, "round", "seen", "trial", *HYPERPARAMETERS]
+        return pd.DataFrame(records, columns=columns)
+
+    def terms(self, model: str, **learner_values: float) -> ChoiceTerms:
+        """A model's terms for every choice, given values for its learner's free parameters."""
+        rule = self._model(model)
+        learner = rule.learner.fixed(learner_values)
+        stacks = [
+            stack_terms(self.task, person, rule, round_beliefs(self.task, person, learner))
+            for person in self.people
+        ]
+        keys = list(dict.fromkeys(name for stack in stacks for name in stack.names))
+        person = np.repeat(np.arange(len(stacks)), [len(p.chosen) for p in self.people])
+        values = np.zeros((len(person), len(self.task.options), len(keys)))
+        for row, stack in enumerate(stacks):
+            for name, term in zip(stack.names, stack.values, strict=True):
+                values[person == row, :, keys.index(name)] = term
+        plain = {"tau": "utility", "beta": "bonus"}
+        return ChoiceTerms(
+            tuple(plain.get(key, key.removeprefix(WEIGHT)) for key in keys),
+            values,
+            np.concatenate([p.available for p in self.people]),
+            np.concatenate([p.chosen for p in self.people]),
+            person,
+            self._labels.copy(),
         )
 
-    @staticmethod
-    def _find[K, V](known: Mapping[K, V], name: K) -> V:
-        if name not in known:
+    def _summarise(self, fits: pd.DataFrame, evidence: pd.DataFrame) -> pd.DataFrame:
+        means = {f"{name}_{how}": (name, how) for name in ("tau", "beta") for how in AVERAGES}
+        others = [name for name in self._parameters if fits[name].notna().any()]
+        table = fits.groupby("model", sort=False).agg(
+            r2=("r2", "mean"),
+            r2_se=("r2", "sem"),
+            best=("best", "sum"),
+            best_without_random=("best_without_random", "sum"),
+            **means | {f"{name}_median": (name, "median") for name in others},
+        )
+        table.loc[evidence.columns[-1], ["r2", "r2_se", "best_without_random"]] = 0.0
+        best = best_shares(evidence.to_numpy()).sum(axis=0)
+        return table.assign(best=best, pxp=protected_exceedance(evidence).protected)
+
+    def _rounds(self, row: int) -> Iterator[tuple[Round, dict[str, float], Beliefs]]:
+        """For a row of `fits`: each round, the parameters that scored it, and its beliefs."""
+        person, fit = self.people[row // len(self.models)], self.fits.iloc[row]
+        model, overall, by_round = self.models[fit["model"]], self._values(fit), {}
+        if self.folds is not None:
+            keys = [*self._labels, "model"]
+            folds = self.folds[(self.folds[keys] == fit[keys]).all(axis=1)]
+            by_round = {fold["round"]: self._values(fold) for _, fold in folds.iterrows()}
+        for r in person.rounds:
+            values = by_round.get(r.label, overall)
+            known = r.seen[:-1], r.outcomes[:-1], self.task.options
+            yield r, values, model.learner_at(values).beliefs(self.task, *known, 0)
+
+    def _row(self, participant: Hashable, model: str, condition: Hashable) -> int:
+        self._model(model)
+        if self.condition is not None and condition is None:
+            raise InputError(f"Say which {self.condition} you mean, with condition=")
+        if (participant, condition) not in self._positions:
+            where = "" if condition is None else f" with the condition {condition!r}"
+            raise InputError(f"{participant!r} is not in this comparison{where}")
+        position = self._positions[participant, condition]
+        return position * len(self.models) + list(self.models).index(model)
+
+    def _model(self, name: str) -> Model:
+        if name not in self.models:
             raise InputError(f"{name!r} is not in this comparison")
-        return known[name]
+        return self.models[name]
+
+    def _values(self, fit: pd.Series) -> dict[str, float]:
+        return {name: float(fit[name]) for name in self._parameters if pd.notna(fit[name])}
+
+    @cached_property
+    def _parameters(self) -> list[str]:
+        return [name for name in self.fits if f"{name}{FLAG}" in self.fits]
+
+    @cached_property
+    def _labels(self) -> pd.DataFrame:
+        return pd.DataFrame([person.labels(self.condition) for person in self.people])
+
+    @cached_property
+    def _positions(self) -> dict[tuple[Hashable, Hashable], int]:
+        return {(person.name, person.condition): i for i, person in enumerate(self.people)}
 
     def __repr__(self) -> str:
-        return f"Search models fitted to {len(self._people)} people\n{self.summary().round(3)}"
+        count = len({person.name for person in self.people})
+        return f"Search models fitted to {count} people\n{self.summary().round(3)}"
 
     def _repr_html_(self) -> str:
         return self.summary().round(3).to_html(na_rep="")
 
 
-def compare_search_models(
-    choices: pd.DataFrame,
-    options: pd.DataFrame,
-    outcome_range: ArrayLike,
-    *,
-    learners: Mapping[str, Learner | LearnerFunction] = LEARNERS,
-    strategies: Mapping[str, Strategy] = STRATEGIES,
-    baselines: Mapping[str, Strategy] | None = None,
-    repeats: bool = False,
-    score: Literal["aic", "leave-one-round-out"] = "aic",
-    tau_bounds: Pair = TAU_BOUNDS,
-    beta_bounds: Pair = BETA_BOUNDS,
-    workers: int = 1,
-    quiet: bool = False,
-) -> Comparison:
-    """Fit every learner with every strategy, and each baseline, to each person's choices.
-
-        AIC = 2·nll + 2k        R² = 1 − AIC / AIC_random        (Eq. 26 and 27)
-
-    `options` has a row per option and a column per feature. `choices` has participant, trial,
-    those features and outcome; optionally round, and shown (true for an observation that was
-    given, not chosen). Beliefs start afresh in each round; parameters belong to the person.
-    When rounds are left out, R² = 1 − held-out nll / random nll.
-    `quiet` fits in this process without a progress bar, for use inside a sweep.
-    """
-    if score not in ("aic", "leave-one-round-out"):
-        raise InputError(f'score must be "aic" or "leave-one-round-out", not {score!r}')
-    task, people = read_choices(choices, options, outcome_range, repeats)
-    models = combine(learners, strategies, baselines or {})
-    bounds = checked_bounds(tau_bounds, "tau_bounds"), checked_bounds(beta_bounds, "beta_bounds")
-    fitter = Fitter(task, models, score != "aic", *bounds)
-    for person in people if fitter.leave_rounds_out else ():
-        if len(set(person.round_of[person.random_nll > 0])) < 2:
-            raise Unsupported(
-                f"Participant {person.name} has only one round, so none can be left out"
-            )
-
-    records = map(fitter, people) if quiet else sweep(fitter, people, "Fitting people", workers)
-    fits, folds = pd.DataFrame([record for own in records for record in own]), None
-    if fitter.leave_rounds_out:
-        folds = _mark_bounds(fits.assign(r2=1 - fits.nll / fits.random_nll), fitter)
-        pooled = dict.fromkeys(["nll", "choices", "random_nll"], "sum")
-        pooled |= dict.fromkeys(PARAMETERS, "median")
-        fits = fits.groupby(["participant", "model"], sort=False, as_index=False).agg(pooled)
-        fits = fits.assign(aic=np.nan, log_evidence=-fits.nll)
-    else:
-        aic = 2 * fits.nll + 2 * fits[PARAMETERS].notna().sum(axis=1)
-        fits = fits.assign(aic=aic, log_evidence=-aic / 2)
-    evidence = fits.log_evidence.to_numpy().reshape(len(people), -1)
-    best = evidence >= evidence.max(axis=1, keepdims=True) - TIE
-    fits["best"] = (best / best.sum(axis=1, keepdims=True)).ravel()
-    fits["r2"] = 1 + fits.log_evidence / fits.random_nll
-    columns = ["participant", "model", "nll", "aic", "r2", *PARAMETERS, "best", "log_evidence"]
-    fits = _mark_bounds(fits[[*columns, "choices", "random_nll"]], fitter)
-    return Comparison(fits, folds, fitter, {person.name: person for person in people})
-
-
-def _mark_bounds(fits: pd.DataFrame, fitter: Fitter) -> pd.DataFrame:
-    grids = {name: length_scale_grid(fitter.task, m.learner) for name, m in fitter.models.items()}
-    scale_bounds = np.array([(grids[name][0], grids[name][-1]) for name in fits.model])
-    return fits.assign(
-        tau_on_bound=on_bound(fits.tau, fitter.tau_bounds),
-        beta_on_bound=on_bound(fits.beta, fitter.beta_bounds),
-        length_scale_on_bound=on_bound(fits.length_scale, scale_bounds),
-    )
+def best_shares(log_evidence: Array) -> Array:
+    """1 for the best model in each row, shared in a tie, and 0 for the others."""
+    best = log_evidence >= log_evidence.max(axis=1, keepdims=True) - TIE
+    return best / best.sum(axis=1, keepdims=True)

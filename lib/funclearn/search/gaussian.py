@@ -1,33 +1,34 @@
-"""The Gaussian algebra of both learners, compiled.
+"""The Gaussian algebra of the Gaussian-process learners, compiled.
 
-One covariance serves both, with θ = (ln λ, ln σ_f, ln σ_n):
+One covariance serves all, with θ = (ln λ, ln σ_f, ln σ_n):
 
     K = σ_f² · gram · exp(−distance / 2λ²) + σ_n² I
 
-The Gaussian process has gram = 1 and squared distances; the linear learner has
-gram = 1 + x·x′ and no distance. Both matrices have a row per observation, and a column per
-observation followed by a column per point to predict.
+The RBF kernel has gram = 1 and squared distances; any other has its own matrix as gram, and no
+distance. Both matrices have a row per observation, and a column per observation followed by a
+column per point to predict.
 """
 
 import numpy as np
-from numba import njit
 
+from funclearn.search.numerics import compiled, vector_exp
 from funclearn.search.task import Array
 
-# Reordering sums lets the loops use vector instructions. Infinities keep their meaning.
-compiled = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
 LOG_2PI = float(np.log(2 * np.pi))
 
 
 @compiled
-def whiten(rows: Array, noise: float) -> None:
-    """Turn [K − noise·I | B] into [Lᵀ | L⁻¹B] in place, where LLᵀ = K. Reads K's upper half."""
+def whiten(rows: Array, noise: float, reach: int) -> None:
+    """Turn [K − noise·I | B] into [Lᵀ | L⁻¹B] in place, where LLᵀ = K. Reads K's upper half.
+
+    Row k is taken to be zero from column `reach` + k on.
+    """
     for i in range(len(rows)):
         row = rows[i, i:]
         for k in range(i):
-            above = rows[k, i:]
+            above = rows[k, i : reach + k]
             factor = above[0]
-            for j in range(len(row)):
+            for j in range(len(above)):
                 row[j] -= factor * above[j]
         # Rounding can make the variance of a repeated input slightly negative.
         row[0] = max(row[0], 0.0) + noise
@@ -59,11 +60,10 @@ def posteriors(
         decay, signal = -0.5 * np.exp(-2 * theta[0]), np.exp(2 * theta[1])
         rows = np.empty((n, n + m + 1))
         for i in range(n):
-            for j in range(i, n + m):
-                column = j if j < n else j - n + total
-                rows[i, j] = signal * gram[i, column] * np.exp(decay * distance[i, column])
+            _covary(rows[i, i:n], signal, gram[i, i:n], decay, distance[i, i:n])
+            _covary(rows[i, n : n + m], signal, gram[i, total:], decay, distance[i, total:])
             rows[i, n + m] = y[i]
-        whiten(rows, np.exp(2 * theta[2]))
+        whiten(rows, np.exp(2 * theta[2]), n + m + 1)
 
         mu, explained, log_density = np.zeros(m), np.zeros(m), 0.0
         for i in range(n + 1):
@@ -83,72 +83,11 @@ def posteriors(
 
 
 @compiled
+def _covary(row: Array, signal: float, gram: Array, decay: float, distance: Array) -> None:
+    for j in range(len(row)):
+        row[j] = signal * gram[j] * vector_exp(decay * distance[j])
+
+
+@compiled
 def _same(a: Array, b: Array) -> bool:
     return a[0] == b[0] and a[1] == b[1] and a[2] == b[2]
-
-
-@compiled
-def misfit(theta: Array, distance: Array, gram: Array, y: Array) -> tuple[float, Array, Array]:
-    """Minus the log marginal likelihood (Eq. 25) without its constant, its gradient and Hessian.
-
-    With α = K⁻¹y, Kᵢ = ∂K/∂θᵢ and Q = K⁻¹ − ααᵀ:
-
-        gᵢ = ½ tr(Q Kᵢ)        Hᵢⱼ = ½ tr(Q Kᵢⱼ) − ½ tr(K⁻¹Kᵢ K⁻¹Kⱼ) + (Kᵢα)ᵀ K⁻¹Kⱼ α
-    """
-    n = len(y)
-    decay, signal, noise = np.exp(-2 * theta[0]), np.exp(2 * theta[1]), np.exp(2 * theta[2])
-    rows, slope = np.zeros((n, 2 * n + 1)), np.empty((n, n))
-    for i in range(n):
-        for j in range(i, n):
-            u = decay * distance[i, j]
-            rows[i, j] = signal * gram[i, j] * np.exp(-0.5 * u)
-            slope[i, j] = slope[j, i] = rows[i, j] * u
-        rows[i, n], rows[i, n + 1 + i] = y[i], 1.0
-    whiten(rows, noise)
-
-    value, alpha, root = 0.0, np.zeros(n), np.empty((n, n))
-    for i in range(n):
-        value += 0.5 * rows[i, n] ** 2 + np.log(rows[i, i])
-        for j in range(n):
-            root[i, j] = rows[i, n + 1 + j]
-            alpha[j] += root[i, j] * rows[i, n]
-    inverse = root.T @ root
-    along = inverse @ slope
-
-    # ratio[p] is K⁻¹Kₚ. Those of σ_f and σ_n follow from K⁻¹ alone.
-    ratio, pushed, solved = np.empty((3, n, n)), np.zeros((3, n)), np.zeros((3, n))
-    bend = 0.0
-    for i in range(n):
-        for j in range(n):
-            ratio[0, i, j] = along[i, j]
-            ratio[2, i, j] = 2 * noise * inverse[i, j]
-            ratio[1, i, j] = 2.0 * (i == j) - ratio[2, i, j]
-            pushed[0, i] += slope[i, j] * alpha[j]
-            curve = slope[i, j] * (decay * distance[i, j] - 2)
-            bend += 0.5 * (inverse[i, j] - alpha[i] * alpha[j]) * curve
-        pushed[2, i] = 2 * noise * alpha[i]
-        pushed[1, i] = 2 * y[i] - pushed[2, i]
-
-    gradient, hessian = np.zeros(3), np.zeros((3, 3))
-    for p in range(3):
-        for i in range(n):
-            gradient[p] += 0.5 * (ratio[p, i, i] - alpha[i] * pushed[p, i])
-            solved[p, i] = _dot(ratio[p, i], alpha)
-        for q in range(p + 1):
-            # ratio[p] is symmetric unless p is 0, and then q is 0 too.
-            other = along.T.copy() if p == 0 else ratio[p]
-            trace = _dot(ratio[q].ravel(), other.ravel())
-            hessian[p, q] = hessian[q, p] = _dot(pushed[q], solved[p]) - 0.5 * trace
-    hessian[0, 0] += bend
-    hessian[0, 1] = hessian[1, 0] = hessian[0, 1] + 2 * gradient[0]
-    hessian[1, 1] += 2 * gradient[1]
-    hessian[2, 2] += 2 * gradient[2]
-    return value, gradient, hessian
-
-
-@compiled
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total

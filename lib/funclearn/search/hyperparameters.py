@@ -5,8 +5,9 @@ The likelihood has several peaks. A grid finds them, and Newton's method climbs 
 
 import numpy as np
 
-from funclearn.search.gaussian import compiled, misfit
-from funclearn.search.task import Array
+from funclearn.search.gp_likelihood import Pooled, last_visits, misfit, pool
+from funclearn.search.numerics import compiled, solve
+from funclearn.search.task import Array, Indices
 
 SCALE_SPACING = 0.2  # of the grid, in ln λ
 RATIO_SPACING = 0.2  # in ln(σ_n / σ_f)
@@ -27,7 +28,8 @@ def best_thetas(
     total = len(y)
     scales = _grid(low[0], high[0], SCALE_SPACING)
     ratios = _grid(low[2] - high[1], high[2] - low[1], RATIO_SPACING)
-    values, signals = _survey(scales, ratios, low, high, distance, gram, y, first)
+    last, place = last_visits(distance, gram, total)
+    values, signals = _survey(scales, ratios, low, high, distance, gram, y, last, place, first)
     thetas = np.empty((total + 1 - first, 3))
     floor, ceiling, theta = low.copy(), high.copy(), np.empty(3)
     for n in range(first, total + 1):
@@ -39,10 +41,11 @@ def best_thetas(
         informed = distance[0, :n].max() > 0
         floor[0] = low[0] if informed else thetas[n - first, 0]
         ceiling[0] = high[0] if informed else thetas[n - first, 0]
+        data = pool(distance, gram, y[:n], last, place)
         for a, b in _peaks(value):
-            theta[0], theta[1] = scales[a], signals[n - first, a, b]
+            theta[0], theta[1] = scales[a], np.log(signals[n - first, a, b]) / 2
             theta[2] = theta[1] + ratios[b]
-            reached = _climb(theta, floor, ceiling, distance, gram, y[:n])
+            reached = _climb(theta, floor, ceiling, data)
             if np.isnan(reached):
                 thetas[n - first, 0] = np.nan
                 break
@@ -64,47 +67,55 @@ def _grid(low: float, high: float, spacing: float) -> Array:
 @compiled
 def _survey(
     scales: Array, ratios: Array, low: Array, high: Array,
-    distance: Array, gram: Array, y: Array, first: int,
+    distance: Array, gram: Array, y: Array, last: Indices, place: Indices, first: int,
 ) -> tuple[Array, Array]:  # fmt: skip
-    """The misfit, and the best ln σ_f, at each prefix, length-scale and ratio r = σ_n / σ_f.
+    """The misfit, and the best σ_f², at each prefix, length-scale and ratio r = σ_n / σ_f.
 
-    With K = σ_f² (R + r² I), the best σ_f² is yᵀ(R + r² I)⁻¹y / n, held to its bounds. One
-    factorisation of the whole sequence serves every prefix, and all ratios advance together.
+    With K = σ_f² (R + r² I), the best σ_f² is yᵀ(R + r² I)⁻¹y / n, held to its bounds. Taking in
+    one observation after another serves every prefix, and all ratios advance together.
     """
     total, width = len(y), len(ratios)
     shape = (total + 1 - first, len(scales), width)
     values, signals = np.zeros(shape), np.zeros(shape)
-    # rows[j, i] is entry (i, j) of [R | y] after elimination, for every ratio.
-    rows, factors = np.empty((total + 1, total, width)), np.empty((total, width))
-    pivots, entry = np.empty((total, width)), np.empty(width)
+    # An input needs no updating after its last visit.
+    inputs = len(last)
+    covariance, mean = np.empty((inputs, inputs, width)), np.empty((inputs, width))
+    shared, gain = np.empty((inputs, width)), np.empty(width)
+    pivot, surprise = np.empty(width), np.empty(width)
     nugget = [np.exp(2 * ratio) for ratio in ratios]
+    least = [np.exp(2 * max(low[1], low[2] - ratio)) for ratio in ratios]
+    most = [np.exp(2 * min(high[1], high[2] - ratio)) for ratio in ratios]
     for a in range(len(scales)):
         decay = -0.5 * np.exp(-2 * scales[a])
-        squares, log_det = np.zeros(width), np.zeros(width)
+        for j in range(inputs):
+            mean[j] = 0.0
+            for k in range(j, inputs):
+                prior = gram[last[j], last[k]] * np.exp(decay * distance[last[j], last[k]])
+                for b in range(width):
+                    covariance[j, k, b] = prior
+        squares, log_det, done = np.zeros(width), np.zeros(width), 0
         for i in range(total):
-            for k in range(i):
-                for b in range(width):
-                    factors[k, b] = rows[i, k, b] / pivots[k, b]
-            for j in range(i, total + 1):
-                start = gram[i, j] * np.exp(decay * distance[i, j]) if j < total else y[i]
-                for b in range(width):
-                    entry[b] = start
-                for k in range(i):
-                    for b in range(width):
-                        entry[b] -= factors[k, b] * rows[j, k, b]
-                for b in range(width):
-                    rows[j, i, b] = entry[b]
+            here = place[i]
             for b in range(width):
-                pivots[i, b] = max(rows[i, i, b], 0.0) + nugget[b]
-                squares[b] += entry[b] ** 2 / pivots[i, b]
-                log_det[b] += np.log(pivots[i, b])
+                pivot[b] = max(covariance[here, here, b], 0.0) + nugget[b]
+                surprise[b] = y[i] - mean[here, b]
+                squares[b] += surprise[b] ** 2 / pivot[b]
+                log_det[b] += np.log(pivot[b])
                 if i + 1 >= first:
-                    signal = 0.5 * np.log(squares[b] / (i + 1) + 1e-300)
-                    signal = max(signal, low[1], low[2] - ratios[b])
-                    signal = min(signal, high[1], high[2] - ratios[b])
-                    fit = squares[b] * np.exp(-2 * signal) + log_det[b]
-                    values[i + 1 - first, a, b] = 0.5 * fit + (i + 1) * signal
-                    signals[i + 1 - first, a, b] = signal
+                    signal = min(max(squares[b] / (i + 1), least[b]), most[b])
+                    fit = squares[b] / signal + log_det[b] + (i + 1) * np.log(signal)
+                    values[i + 1 - first, a, b], signals[i + 1 - first, a, b] = fit / 2, signal
+            done += last[here] == i
+            for j in range(done, inputs):
+                for b in range(width):
+                    shared[j, b] = covariance[min(j, here), max(j, here), b]
+            for j in range(done, inputs):
+                for b in range(width):
+                    gain[b] = shared[j, b] / pivot[b]
+                    mean[j, b] += gain[b] * surprise[b]
+                for k in range(j, inputs):
+                    for b in range(width):
+                        covariance[j, k, b] -= gain[b] * shared[k, b]
     return values, signals
 
 
@@ -138,11 +149,11 @@ def _peaks(value: Array) -> list[tuple[int, int]]:
 
 
 @compiled
-def _climb(theta: Array, low: Array, high: Array, distance: Array, gram: Array, y: Array) -> float:
+def _climb(theta: Array, low: Array, high: Array, data: Pooled) -> float:
     """Move θ to the nearest optimum within the bounds, by damped Newton; return its misfit."""
     for p in range(3):
         theta[p] = min(max(theta[p], low[p]), high[p])
-    value, gradient, hessian = misfit(theta, distance, gram, y)
+    value, gradient, hessian = misfit(theta, data)
     damping = 1e-9
     for _ in range(STEPS):
         trial, gain = _newton_step(theta, low, high, gradient, hessian, damping)
@@ -151,11 +162,11 @@ def _climb(theta: Array, low: Array, high: Array, distance: Array, gram: Array, 
             continue
         if gain < 1e-10 * (1 + abs(value)):
             return value
-        proposal = misfit(trial, distance, gram, y)
+        proposal = misfit(trial, data)
         if proposal[0] >= value:
             # A straight step leaves a curved valley. A short second one comes back to its floor.
             trial, _ = _newton_step(trial, low, high, proposal[1], proposal[2], damping + 0.1)
-            proposal = misfit(trial, distance, gram, y)
+            proposal = misfit(trial, data)
         if proposal[0] < value:
             value, gradient, hessian = proposal
             damping /= 4
@@ -184,14 +195,9 @@ def _newton_step(
             system[p, q] = hessian[p, q] if free[p] and free[q] else 0.0
         system[p, p] += damping if free[p] else 1.0
         system[p, 3] = -gradient[p] if free[p] else 0.0
-    for p in range(3):
-        if not system[p, p] > 0:
-            return trial, np.nan
-        for other in range(3):
-            factor = system[other, p] / system[p, p] if other != p else 0.0
-            for q in range(4):
-                system[other, q] -= factor * system[p, q]
-    step = [system[p, 3] / system[p, p] for p in range(3)]
+    if not solve(system):
+        return trial, np.nan
+    step = system[:, 3]
     gain, longest = 0.0, max(1.0, abs(step[0]), abs(step[1]), abs(step[2]))
     for p in range(3):
         gain -= gradient[p] * step[p]

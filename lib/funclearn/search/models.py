@@ -2,134 +2,156 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from funclearn.errors import InputError
-from funclearn.search.learners import LEARNERS, Beliefs, Learner, LearnerFunction, as_learner
-from funclearn.search.strategies import STRATEGIES, Strategy, Trial
-from funclearn.search.task import Array, Task, finite
+from funclearn.search.beliefs import Beliefs, Learner, Setting
+from funclearn.search.learners import LEARNERS, LearnerFunction, NoLearner, as_learner
+from funclearn.search.strategies import STRATEGIES, Strategy, Trial, random_sampling
+from funclearn.search.task import Array, Mask, Pair, Task, finite
 
+# The terms of a utility by trial and option, each under the name of the parameter that weighs it:
+# "tau" for a plain utility, "beta" for its bonus, and "weight_near" for a term named "near".
+type Terms = dict[str, Array]
+
+WEIGHT = "weight_"
+RANDOM = "random"
 # Larger utilities choose no differently, and their squares would overflow.
 LARGEST_UTILITY = 1e100
 _POINTWISE = tuple(STRATEGIES.values())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Model:
-    """A learner (None for a baseline that learns nothing) and a strategy."""
+    """A learner (None for a baseline that learns nothing), a strategy and a lapse rate.
 
-    learner: Learner | None
+    The lapse rate is the share of choices that are made at random: a number, or bounds to fit it.
+    """
+
+    learner: Learner
     strategy: Strategy
+    lapse: Pair  # bounds, which are equal if it is fixed
 
-    def terms(self, task: Task, seen: Array, outcomes: Array, beliefs: Beliefs) -> Array:
-        """The utility, and the bonus if there is one, by term, row of `beliefs` and option."""
-        if self.learner is not None and self.strategy in _POINTWISE:
+    def __init__(
+        self,
+        learner: str | Learner | LearnerFunction | None,
+        strategy: Strategy,
+        lapse: Setting = 0.0,
+    ):
+        if not callable(strategy):
+            raise InputError(f"Every strategy and baseline must be a function, not {strategy!r}")
+        if hasattr(strategy, "free_parameters"):
+            raise InputError("Only a learner has free parameters; a strategy returns named terms")
+        rate = finite(lapse, "lapse")
+        if rate.shape not in ((), (2,)) or not 0 <= rate.flat[0] <= rate.flat[-1] <= 1:
+            raise InputError(f"lapse must be from 0 to 1, or (lowest, highest), not {lapse!r}")
+        object.__setattr__(self, "learner", NoLearner() if learner is None else as_learner(learner))
+        object.__setattr__(self, "strategy", strategy)
+        object.__setattr__(self, "lapse", (float(rate.flat[0]), float(rate.flat[-1])))
+
+    def learner_at(self, parameters: Mapping[str, float]) -> Learner:
+        """The learner, fixed at those of a model's `parameters` that are not the choice rule's."""
+        return self.learner.fixed({k: v for k, v in parameters.items() if not in_choice_rule(k)})
+
+    def terms(self, task: Task, seen: Array, outcomes: Array, beliefs: Beliefs) -> Terms:
+        """The utility's terms, with a row for each row of `beliefs`."""
+        if self.strategy in _POINTWISE and not isinstance(self.learner, NoLearner):
             # The paper's strategies look at beliefs alone, so one call serves every trial.
-            answer = self.strategy(Trial(task, seen, outcomes, beliefs.mean, beliefs.sd))
-            terms = np.array(answer if isinstance(answer, tuple) else [answer])
-        else:
-            terms = self._ask_each_trial(task, seen, outcomes, beliefs)
-        return terms.clip(-LARGEST_UTILITY, LARGEST_UTILITY, out=terms)
-
-    def _ask_each_trial(self, task: Task, seen: Array, outcomes: Array, beliefs: Beliefs) -> Array:
+            return _named(self.strategy(Trial(task, seen, outcomes, beliefs.mean, beliefs.sd)))
         name = getattr(self.strategy, "__name__", "given")
         trials, options = beliefs.mean.shape
-        terms, width = np.zeros((2, trials, options)), 1
+        terms: Terms = {}
         for row, n in enumerate(range(len(seen) + 1 - trials, len(seen) + 1)):
-            known = (seen[:n], outcomes[:n], beliefs.mean[row], beliefs.sd[row])
-            answer = self.strategy(Trial(task, *(values.copy() for values in known)))
-            parts = answer if isinstance(answer, tuple) else (answer,)
-            width = max(width, len(parts))
+            mean, sd = beliefs.mean[row].copy(), beliefs.sd[row].copy()
+            answer = self.strategy(Trial(task, seen[:n].copy(), outcomes[:n].copy(), mean, sd))
             try:
-                for term, part in enumerate(parts):
-                    terms[term, row] = part
-            except (IndexError, TypeError, ValueError) as error:
+                for key, values in _named(answer).items():
+                    if key not in terms:
+                        terms[key] = np.zeros((trials, options))
+                    terms[key][row] = values
+            except (TypeError, ValueError) as error:
                 raise InputError(
-                    f"The strategy {name} must return {options} utilities, or (utility, bonus)"
+                    f"The strategy {name} must return {options} utilities, or (utility, bonus), "
+                    "or a dictionary of such terms"
                 ) from error
-        if np.isnan(terms).any():
-            hint = "; a baseline has no mean or SD" if self.learner is None else ""
-            raise InputError(f"The strategy {name} returned a missing value{hint}")
-        return terms[:width]
+        for values in terms.values():
+            if np.isnan(values).any():
+                hint = "; a baseline has no mean or SD" * isinstance(self.learner, NoLearner)
+                raise InputError(f"The strategy {name} returned a missing value{hint}")
+            values.clip(-LARGEST_UTILITY, LARGEST_UTILITY, out=values)
+        return terms
+
+    def probabilities(
+        self, terms: Terms, available: Mask, parameters: Mapping[str, float]
+    ) -> Array:
+        """By trial and option, with a = utility + β·bonus (Eq. 11), or a/τ = Σ weight·term:
+
+        P(x) = (1 − lapse) · exp(a(x)/τ) / Σ exp(a/τ) + lapse / n        over n available options
+        """
+        utility, tau = np.zeros(available.shape), 1.0
+        for key, values in terms.items():
+            if key == "tau" and key not in parameters and not np.ptp(values, axis=-1).any():
+                continue  # a strategy of named terms may return 0 where it has no preference
+            value = parameters.get(key, np.nan)
+            if key == "tau":
+                if not value > 0:
+                    raise InputError(f"This strategy needs a positive tau, not {value!r}")
+                tau, value = value, 1.0
+            elif key == "beta" and not 0 <= value < np.inf:
+                raise InputError("This strategy needs a beta of zero or more")
+            elif not np.isfinite(value):
+                raise InputError(f"This strategy needs a number for {key}")
+            utility += value * values
+        low, high = self.lapse
+        lapse = parameters.get("lapse", low if low == high else np.nan)
+        if not 0 <= lapse <= 1:
+            raise InputError("This model needs a lapse from 0 to 1")
+        best = np.where(available, utility, -np.inf).max(axis=-1, keepdims=True)
+        odds = available * np.exp(np.minimum(utility - best, 0) / tau)
+        guess = available / available.sum(axis=-1, keepdims=True)
+        return (1 - lapse) * odds / odds.sum(axis=-1, keepdims=True) + lapse * guess
 
 
-def beliefs_of(
-    learner: Learner | None, task: Task, seen: Array, outcomes: Array, first: int
-) -> Beliefs:
-    """Scaled beliefs about the options after `first`, `first` + 1, … all observations."""
-    if learner is not None:
-        return learner.beliefs(task, seen, outcomes, task.options, first)
-    unknown = np.full((len(seen) + 1 - first, len(task.options)), np.nan)
-    return Beliefs(unknown, unknown, *[unknown[:, 0]] * 4)
+def in_choice_rule(parameter: str) -> bool:
+    return parameter in ("tau", "beta", "lapse") or parameter.startswith(WEIGHT)
+
+
+def _named(answer: Any) -> Terms:
+    """A strategy's answer, under the names of its parameters."""
+    if isinstance(answer, dict):
+        return {f"{WEIGHT}{name}": values for name, values in answer.items()}
+    if isinstance(answer, tuple):
+        return dict(zip(("tau", "beta")[: len(answer)], answer, strict=True))
+    return {"tau": answer}
 
 
 def combine(
     learners: Mapping[str, Learner | LearnerFunction],
     strategies: Mapping[str, Strategy],
     baselines: Mapping[str, Strategy],
+    models: Mapping[str, Model],
+    lapse: Setting,
 ) -> dict[str, Model]:
-    """Every learner with every strategy, named learner-strategy, and then the baselines."""
-    if not all(isinstance(given, Mapping) for given in (learners, strategies, baselines)):
-        raise InputError("learners, strategies and baselines must be dictionaries keyed by name")
-    if not all(map(callable, [*strategies.values(), *baselines.values()])):
-        raise InputError("Every strategy and baseline must be a function")
+    """Every learner with every strategy, named learner-strategy; then models, then baselines."""
+    if not all(isinstance(given, Mapping) for given in (learners, strategies, baselines, models)):
+        raise InputError(
+            "learners, strategies, baselines and models must be dictionaries keyed by name"
+        )
+    if not all(isinstance(model, Model) for model in models.values()):
+        raise InputError("Each of models must be a search.Model(learner, strategy)")
     ready = {name: as_learner(learner) for name, learner in learners.items()}
-    named = [(f"{a}-{b}", Model(ready[a], strategies[b])) for a in ready for b in strategies]
-    named += [(name, Model(None, rule)) for name, rule in baselines.items()]
+    named = [(f"{a}-{b}", Model(ready[a], strategies[b], lapse)) for a in ready for b in strategies]
+    # A model's own lapse rate comes before the one that is given for all.
+    named += [
+        (k, m if any(m.lapse) else Model(m.learner, m.strategy, lapse)) for k, m in models.items()
+    ]
+    named += [(name, Model(None, rule, lapse)) for name, rule in baselines.items()]
     if not named or len(dict(named)) < len(named):
         raise InputError("Give at least one model, and no two with the same name")
     return dict(named)
 
 
-MODELS = combine(LEARNERS, STRATEGIES, {})
-
-
-def softmax(terms: Array, available: NDArray[np.bool_], tau: float, beta: float | None) -> Array:
-    """P(x) ∝ exp(a(x) / τ) over the available options, with a = utility + β · bonus (Eq. 11)."""
-    utility = terms[0]
-    if len(terms) == 2:
-        if beta is None or not 0 <= beta < np.inf:
-            raise InputError(f"This strategy needs a beta of zero or more, not {beta!r}")
-        utility = utility + beta * terms[1]
-    if not tau > 0:
-        raise InputError(f"tau must be positive, not {tau!r}")
-    best = np.where(available, utility, -np.inf).max(axis=-1, keepdims=True)
-    weights = available * np.exp(np.minimum(utility - best, 0) / tau)
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def simulate_agent(
-    model: str | Model,
-    task: Task,
-    outcomes: ArrayLike,
-    n: int,
-    *,
-    tau: float,
-    beta: float | None = None,
-    rng: np.random.Generator,
-) -> NDArray[np.intp]:
-    """Let a model make `n` choices, and return the row numbers of the options that it chose.
-
-    `outcomes` holds each option's true outcome. Only a strategy with a bonus uses `beta`.
-    """
-    if not isinstance(model, Model):
-        if model not in MODELS:
-            raise InputError(f"Unknown model {model!r}: choose from {', '.join(MODELS)}")
-        model = MODELS[model]
-    truth = task.scale(finite(outcomes, "outcomes"))
-    if truth.shape != (len(task.options),):
-        raise InputError(f"There are {len(task.options)} options but {truth.size} outcomes")
-    if n < 0 or (n > len(truth) and not task.repeats):
-        raise InputError(f"Cannot make {n} choices among {len(truth)} options")
-    chosen, available = np.empty(n, dtype=np.intp), np.ones(len(truth), dtype=bool)
-    for trial in range(n):
-        seen, values = task.options[chosen[:trial]], truth[chosen[:trial]]
-        terms = model.terms(
-            task, seen, values, beliefs_of(model.learner, task, seen, values, trial)
-        )
-        cumulative = softmax(terms[:, 0], available, tau, beta).cumsum()
-        chosen[trial] = cumulative.searchsorted(rng.random() * cumulative[-1], side="right")
-        available[chosen[trial]] = task.repeats
-    return chosen
+MODELS = combine(LEARNERS, STRATEGIES, {}, {}, 0.0)
+RANDOM_CHOICE = Model(None, random_sampling)

@@ -9,13 +9,11 @@ import pandas as pd
 
 from funclearn.errors import InputError
 from funclearn.parallel import sweep
-from funclearn.search.comparison import compare_search_models
-from funclearn.search.logit import Pair, checked_bounds
-from funclearn.search.models import MODELS, Model, simulate_agent
-from funclearn.search.task import Task
+from funclearn.search.agents import PLAYERS, simulate_agent
+from funclearn.search.models import MODELS, RANDOM
+from funclearn.search.scoring import compare_search_models
+from funclearn.search.task import Pair, Task, checked_bounds
 
-RANDOM = "random"
-PLAYERS = MODELS | {RANDOM: Model(None, lambda trial: 0.0)}
 BATCH = 50  # agents in one job of a sweep
 
 
@@ -87,9 +85,8 @@ class Simulator:
                 functions[agent.function_type],
                 np.random.default_rng([agent.seed, agent.Index]),
             )
-            model = PLAYERS.get(agent.model, agent.model)
             chosen = simulate_agent(
-                model, task, outcomes, agent.horizon, tau=agent.tau, beta=agent.beta, rng=rng
+                agent.model, task, outcomes, agent.horizon, tau=agent.tau, beta=agent.beta, rng=rng
             )
             rows += [(agent.Index, t, i, outcomes[i]) for t, i in enumerate(chosen, start=1)]
         choices = pd.DataFrame(rows, columns=["participant", "trial", "option", "outcome"])
@@ -100,17 +97,22 @@ class Simulator:
         return compare_search_models(choices, self.options, self.outcome_range, quiet=True).fits
 
 
-def confusion_matrix(recovered: pd.DataFrame) -> pd.DataFrame:
-    """P(best-fitting model | true model), with a row per true model. Each row sums to 1."""
-    counts = recovered.pivot_table("best", "true_model", "model", aggfunc="sum")
-    counts = counts.loc[list(MODELS), list(MODELS)]
-    return counts.div(counts.sum(axis=1), axis=0)
+def confusion_matrix(recovered: pd.DataFrame, random: bool = True) -> pd.DataFrame:
+    """P(best-fitting model | true model), with a row per true model. Each row sums to 1.
+
+    Random choice is a true model and a candidate like the others, unless `random` is false.
+    """
+    column = "best" if random else "best_without_random"
+    shares = recovered.pivot_table(column, "true_model", "model", aggfunc="mean")[list(MODELS)]
+    if random:
+        shares[RANDOM] = (1 - shares.sum(axis=1)).clip(lower=0).round(12)
+    return shares.loc[[name for name in shares if name in shares.index]]
 
 
-def inversion_matrix(recovered: pd.DataFrame) -> pd.DataFrame:
-    """P(true model | best-fitting model) if all six are equally common. Each column sums to 1.
+def inversion_matrix(recovered: pd.DataFrame, random: bool = True) -> pd.DataFrame:
+    """P(true model | best-fitting model) if all are equally common. Each column sums to 1.
 
     A model that never fits best has a column of NaN.
     """
-    confusion = confusion_matrix(recovered)
+    confusion = confusion_matrix(recovered, random)
     return confusion / confusion.sum()

@@ -33,8 +33,9 @@ class Trial:
         return self.seen[-1] if len(self.seen) else None
 
 
-# A strategy returns a utility per option, or a tuple (utility, bonus) to have β weigh the bonus.
-type Strategy = Callable[[Trial], Array | float | tuple[Array, Array]]
+# A strategy returns a utility per option; or a tuple (utility, bonus), to have β weigh the bonus;
+# or a dictionary of named terms, to have a signed weight fitted to each.
+type Strategy = Callable[[Trial], Array | float | tuple[Array, Array] | dict[str, Array | float]]
 
 
 def ucb_sampling(trial: Trial) -> tuple[Array, Array]:
@@ -50,6 +51,11 @@ def mean_sampling(trial: Trial) -> Array:
 def uncertainty_sampling(trial: Trial) -> Array:
     """a(x) = σ(x)   (Eq. 8)"""
     return trial.sd
+
+
+def random_sampling(trial: Trial) -> dict[str, Array | float]:
+    """No term and no parameter: every available option is as likely as any other."""
+    return {}
 
 
 def nearness(trial: Trial) -> Array | float:

@@ -5,10 +5,16 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import KDTree
 
 from funclearn.errors import InputError
 
 type Array = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
+type Pair = tuple[float, float]
+
+SAME_OPTION = 1e-6  # in grid steps
 
 
 def finite(values: ArrayLike, name: str) -> Array:
@@ -20,6 +26,33 @@ def finite(values: ArrayLike, name: str) -> Array:
     if not np.isfinite(numbers).all():
         raise InputError(f"{name} holds a missing or infinite value")
     return numbers
+
+
+def checked_bounds(bounds: ArrayLike, name: str, positive: bool = True) -> Pair:
+    values = finite(bounds, name)
+    if values.shape != (2,) or not (0 if positive else -np.inf) < values[0] < values[1]:
+        wanted = "(lowest, highest) and positive" if positive else "(lowest, highest)"
+        raise InputError(f"{name} must be {wanted}, not {bounds!r}")
+    return float(values[0]), float(values[1])
+
+
+def rounding(values: Array) -> Array:
+    """How far a number may move when it is saved: as float32, or to six decimals or digits."""
+    return 1e-5 * np.maximum(np.abs(values), 0.1)
+
+
+def _without_rounding(options: Array) -> Array:
+    """Make a feature's values equal where they differ by rounding error alone."""
+    cleaned, scale = np.empty_like(options), min(np.abs(options).max(), 1.0)
+    for feature, values in enumerate(options.T):
+        levels, level_of = np.unique(values, return_inverse=True)
+        gaps = np.diff(levels)
+        # A small gap is real unless it is also dwarfed by another, or is in a float's last digits.
+        is_error = gaps <= np.minimum(rounding(levels[1:]), 1e-4 * gaps.max(initial=0))
+        is_error |= gaps <= 1e-15 * np.maximum(np.abs(levels[1:]), scale)
+        starts = np.append(True, ~is_error)
+        cleaned[:, feature] = levels[starts][starts.cumsum()[level_of] - 1]
+    return cleaned
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -40,10 +73,11 @@ class Task:
             raise InputError("options must have a row per option and a column per feature")
         if limits.shape != (2,) or limits[0] >= limits[1]:
             raise InputError(f"outcome_range must be (lowest, highest), not {outcome_range!r}")
+        points = _without_rounding(points.reshape(len(points), -1))
         points.flags.writeable = False  # users' strategies are handed this array
         if repeats not in (True, False):
             raise InputError(f"repeats must be True or False, not {repeats!r}")
-        object.__setattr__(self, "options", points.reshape(len(points), -1))
+        object.__setattr__(self, "options", points)
         object.__setattr__(self, "outcome_range", tuple(limits.tolist()))
         object.__setattr__(self, "repeats", bool(repeats))
 
@@ -62,6 +96,12 @@ class Task:
     def step(self) -> Array:
         """Each feature's grid step: the mean gap between its distinct values."""
         return self.span / [max(len(np.unique(values)) - 1, 1) for values in self.options.T]
+
+    @cached_property
+    def smallest_gap(self) -> float:
+        """The distance between the two nearest options, in grid steps."""
+        points = self.options / self.step
+        return KDTree(points).query(points, k=2)[0][:, 1].min()
 
     def points(self, values: ArrayLike, name: str) -> Array:
         """Return `values` with a row per point and a column per feature of this task."""

@@ -1,0 +1,71 @@
+"""Minimising a function that has several dips: try a grid, then search around each good dip."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import maximum_filter, minimum_filter
+from scipy.optimize import minimize, minimize_scalar
+
+from funclearn.errors import NotConverged
+from funclearn.search.task import Array
+
+MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
+DIPS = 3  # but with several parameters no more than this many, as each search is long
+
+type Point = tuple[float, ...]
+
+
+def grid_axis(low: float, high: float, count: int) -> Array:
+    """Positive parameters are spaced, and searched, by their logarithm."""
+    return (np.geomspace if low > 0 else np.linspace)(low, high, count)
+
+
+def lowest_point(
+    axes: Sequence[Array], values: Sequence[float], nll: Callable[[Point], float]
+) -> Point:
+    """Where `nll` is lowest, given its `values` at the points of `product(*axes)`."""
+    tried = dict(zip(product(*axes), values, strict=True))
+    scales = [np.log(axis) if axis[0] > 0 else axis for axis in axes]
+
+    def nll_at(*position: float) -> float:
+        natural = (np.exp(x) if a[0] > 0 else x for x, a in zip(position, axes, strict=True))
+        point = tuple(float(min(max(x, a[0]), a[-1])) for x, a in zip(natural, axes, strict=True))
+        if point not in tried:
+            tried[point] = nll(point)
+        return tried[point]
+
+    dips = _dips(np.reshape(values, [len(axis) for axis in axes]))
+    if len(axes) == 1:
+        for (i,) in dips:
+            limits = scales[0][max(i - 1, 0)], scales[0][min(i + 1, len(axes[0]) - 1)]
+            tolerance = min(5e-4, (limits[1] - limits[0]) / 500)
+            minimize_scalar(nll_at, bounds=limits, options={"xatol": tolerance})
+    else:
+        for dip in dips[:DIPS]:
+            _simplex_search(nll_at, scales, dip)
+    lowest = min(tried.values())
+    return next(point for point, value in tried.items() if value <= lowest + 1e-8)
+
+
+def _dips(grid: Array) -> list[list[int]]:
+    """The indices of the good points that no neighbour beats, best first."""
+    rise = maximum_filter(grid, 3, mode="nearest") - grid
+    is_dip = (grid <= minimum_filter(grid, 3, mode="nearest")) & (rise > 1e-6)
+    is_dip &= grid <= grid.min() + MARGIN + rise
+    return np.argwhere(is_dip)[np.argsort(grid[is_dip], kind="stable")].tolist()
+
+
+def _simplex_search(nll_at: Callable[..., float], scales: list[Array], dip: list[int]) -> None:
+    """Nelder–Mead. A simplex would flatten against a bound, so the bounds are mirrors."""
+    low, high = np.array([(scale[0], scale[-1]) for scale in scales]).T
+    steps = np.array([len(scale) - 1 for scale in scales])
+
+    def mirrored(angles: Array) -> float:
+        return nll_at(*(low + (high - low) * np.sin(np.pi / 2 * angles) ** 2))
+
+    start = 2 / np.pi * np.arcsin(np.sqrt(dip / steps))
+    simplex = np.vstack([start, start + np.diag(0.5 / steps)])
+    options = {"initial_simplex": simplex, "xatol": 2e-4, "fatol": 1e-5, "maxfev": 1000 * len(dip)}
+    if not minimize(mirrored, start, method="Nelder-Mead", options=options).success:
+        raise NotConverged("The search for a learner's parameters did not converge")
