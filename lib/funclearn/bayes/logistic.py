@@ -18,7 +18,7 @@ from scipy.special import expit, gammaln, logit, logsumexp, roots_hermitenorm, s
 
 from funclearn.bayes.importance import Sample, importance_sample, knee
 from funclearn.bayes.matrices import Design
-from funclearn.bayes.predictors import describe_predictors
+from funclearn.bayes.predictors import Predictors, describe_predictors
 from funclearn.bayes.prior import Prior, half_cauchy
 from funclearn.errors import NotConverged, Unsupported
 
@@ -99,9 +99,8 @@ class LogisticModel:
     def __init__(self, design: Design, prior: Prior) -> None:
         assert design.trials is not None
         n, y = design.trials, design.y
-        x = describe_predictors(design.x, design.terms, n, 0.0, LOGISTIC_SD)
-        self.design = design = design.recoded(prior.centres(x))
-        self.predictors = describe_predictors(design.x, design.terms, n, 0.0, LOGISTIC_SD)
+        self.design = design = design.recoded(prior.centres(_predictors(design)))
+        self.predictors = _predictors(design)
         self.prior = prior
         self.samples: dict[str | None, Sample] = {}  # by the term that each model lacks
         self.strata, self.grouped = stratify(design, n), bool(design.groupings)
@@ -205,6 +204,11 @@ class _Density:
             else:
                 log_q[block] -= (strata.trials @ softplus(strata.x @ beta[:, block]))[0]
         return log_q + self.model.score @ beta + self.constant
+
+
+def _predictors(design: Design) -> Predictors:
+    x = design.x
+    return describe_predictors(x.to_numpy(), list(x), design.terms, design.trials, 0.0, LOGISTIC_SD)
 
 
 def _blocks(draws: int, size: int) -> list[np.ndarray]:

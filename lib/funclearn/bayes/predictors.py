@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from funclearn.bayes.formulas import INTERCEPT
 from funclearn.errors import InputError, Unsupported
@@ -40,7 +39,8 @@ class Predictors:
 
 
 def describe_predictors(
-    x: pd.DataFrame,
+    x: np.ndarray,
+    columns: Sequence[str],
     terms: Sequence[str],
     weights: np.ndarray | None,
     outcome_mean: float,
@@ -48,15 +48,16 @@ def describe_predictors(
 ) -> Predictors:
     """A row of weight n counts as n equal rows."""
     weights = np.ones(len(x)) if weights is None else weights
-    require_independent(x[weights > 0], "predictors")
-    means = np.average(x, axis=0, weights=weights)
-    centred = (x.to_numpy() - means) * np.sqrt(weights / (weights.sum() - 1))[:, None]
+    require_independent(x[weights > 0], columns, "predictors")
+    means = weights @ x / weights.sum()
+    # An intercept's column must centre to exactly zero, whatever the rounding of its mean.
+    centred = (x - means) * (np.array(columns) != INTERCEPT)
+    centred *= np.sqrt(weights / (weights.sum() - 1))[:, None]
     spread = np.linalg.qr(centred, mode="r")
-    return Predictors(tuple(x), tuple(terms), means, spread, outcome_mean, outcome_sd)
+    return Predictors(tuple(columns), tuple(terms), means, spread, outcome_mean, outcome_sd)
 
 
-def require_independent(columns: pd.DataFrame, what: str) -> None:
-    values, names = columns.to_numpy(), list(columns)
+def require_independent(values: np.ndarray, names: Sequence[str], what: str) -> None:
     if len(values) < len(names):
         raise Unsupported(f"{len(values)} rows are too few for {len(names)} {what}.")
     root = np.linalg.qr(values, mode="r")

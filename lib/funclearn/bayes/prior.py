@@ -51,7 +51,7 @@ class Prior:
 
     def with_term_sd(self, x: Predictors, term: str, sd: float) -> "Prior":
         """The same prior, but for one term. A sensitivity curve must change nothing else."""
-        changed = [name for j, name in enumerate(x.columns) if j not in x.kept(term)]
+        changed = np.delete(x.columns, x.kept(term)).tolist()
         return replace(self, coefficient_sd=self._given(x) | dict.fromkeys(changed, sd))
 
     def rows(self, x: Predictors, without: str | None = None) -> np.ndarray:

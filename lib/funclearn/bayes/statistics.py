@@ -78,7 +78,9 @@ def summarise_design(design: Design) -> Statistics:
     x, y, z = design.x, design.y, design.z
     if len(x) <= x.shape[1]:
         raise Unsupported(f"{len(x)} rows are too few for {x.shape[1]} predictors.")
-    predictors = describe_predictors(x, design.terms, None, y.mean(), y.std(ddof=1))
+    predictors = describe_predictors(
+        x.to_numpy(), list(x), design.terms, None, y.mean(), y.std(ddof=1)
+    )
     basis, root = np.linalg.qr(np.column_stack([x, y]))
     z_sds = np.where(z.columns == INTERCEPT, 1.0, z.to_numpy().std(axis=0, ddof=1))
     match design.groupings:
@@ -86,7 +88,7 @@ def summarise_design(design: Design) -> Statistics:
             size = np.full((1, 1), float(len(x)))
             strata = size, np.zeros((1, 1, 0)), np.eye(len(root))[None, None, None]
         case [people]:
-            require_independent(z, "random effects")
+            require_independent(z.to_numpy(), list(z), "random effects")
             strata = _stratify(basis, z.to_numpy() / z_sds, people.codes)
         case both:
             z_sds, strata = np.ones(2), _stratify_crossed(basis, *both)
@@ -118,13 +120,12 @@ def summarise_people(
         raise Unsupported(f"{len(people)} people are too few for {len(names)} predictors.")
     mean = np.average(people[:, -1], weights=sizes)
     sd = np.sqrt((sizes @ (people[:, -1] - mean) ** 2 + within_ss) / (sizes.sum() - 1))
-    x = pd.DataFrame(people[:, :-1], columns=names)
     noise = np.append(np.zeros(len(names)), np.sqrt(within_ss))
     basis, root = np.linalg.qr(np.vstack([noise, people * np.sqrt(sizes)[:, None]]))
     distinct, count = np.unique(sizes, return_counts=True)
     strata = [basis[:1], *(basis[1:][sizes == size] for size in distinct)]
     return Statistics(
-        **vars(describe_predictors(x, names, sizes, mean, sd)),
+        **vars(describe_predictors(people[:, :-1], names, names, sizes, mean, sd)),
         root=root,
         z_sds=np.ones(1),
         counts=np.append(sizes.sum() - len(people), count)[None].astype(float),
