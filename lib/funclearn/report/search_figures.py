@@ -1,156 +1,179 @@
-"""Figures and tables of the search models' fits."""
+"""Figures of a comparison of search models, for any task and any models."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable
+from itertools import cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from funclearn.report.formatting import format_cell
-from funclearn.report.style import COLOURS, GREY, WIDTH
+from funclearn.errors import InputError, Unsupported
+from funclearn.report.style import COLOURS, GREY, WIDTH, plain
 from funclearn.search import BETA_BOUNDS, MODELS, TAU_BOUNDS, Comparison
+from funclearn.search.models import RANDOM
+from funclearn.search.replay import PEOPLE
 
 # Cool colours for the Gaussian process, warm ones for the linear learner.
 MODEL_COLOURS = dict(zip(MODELS, [COLOURS[i] for i in (0, 5, 2, 1, 3, 4)], strict=True))
+MORE_COLOURS = ["#332288", "#999933", "#882255", "#44AA99", "#661100"]  # Paul Tol's
 SYMBOLS = {"tau": "τ", "beta": "β"}
 BOUNDS = {"tau": TAU_BOUNDS, "beta": BETA_BOUNDS}
+MOST_LABELS = 32
 
 
-def card_labels(options: pd.DataFrame) -> list[str]:
-    return [" ".join(f"{value:g}" for value in card) for card in options.to_numpy()]
+def model_colours(models: Iterable[str]) -> list[str]:
+    """The paper's models keep their colours, and any other takes one that is free."""
+    names, known = list(models), MODEL_COLOURS | {RANDOM: GREY, PEOPLE: "black"}
+    taken = {known.get(name) for name in names}
+    free = cycle(colour for colour in COLOURS[:6] + MORE_COLOURS if colour not in taken)
+    return [known.get(name) or next(free) for name in names]
+
+
+def comparison_figure(comparison: Comparison) -> Figure:
+    """Each model's pseudo-R² for every person, and its best-fit count, in each condition."""
+    summaries, scores = comparison.summary(), comparison.wide("r2")
+    levels = scores.index.unique(comparison.condition) if comparison.condition else [None]
+    size = (WIDTH, len(levels) + 0.36 * len(summaries))
+    figure = plt.figure(figsize=size, layout="constrained")
+    grid = figure.subplots(len(levels), 2, squeeze=False, sharex="col", width_ratios=[2.2, 1])
+    for (fit, count), level in zip(grid, levels, strict=True):
+        summary = summaries if level is None else summaries.loc[level]
+        people = scores if level is None else scores.xs(level, level=comparison.condition)
+        rows, colours = np.arange(len(summary)), model_colours(summary.index)
+        fit.barh(rows, summary["r2"], 0.72, color=colours, alpha=0.85)
+        # Random choice, in the last row, scores 0 by definition.
+        heights = rows[:-1] + np.random.default_rng(0).uniform(-0.3, 0.3, people.shape)
+        dots = {"s": 4, "color": "black", "linewidths": 0, "rasterized": True, "zorder": 2}
+        fit.scatter(people, heights, alpha=min(0.6, 3 / len(people) ** 0.5), **dots)
+        means = summary[:-1]
+        fit.errorbar(means["r2"], rows[:-1], xerr=means["r2_se"], fmt="none", c="k", capsize=4)
+        fit.axvline(0, color=GREY, linewidth=0.8)
+        fit.set_yticks(rows, map(plain, summary.index))
+        fit.set_title("How well each model fits" + ("" if level is None else f": {plain(level)}"))
+        fit.invert_yaxis()
+        bars = count.barh(rows, summary["best"], 0.72, color=colours, alpha=0.85)
+        count.bar_label(bars, [f"{round(n, 1):g}" for n in summary["best"]], padding=3)
+        count.set(title="Whom it fits best", yticks=[], ylim=fit.get_ylim(), xmargin=0.18)
+        count.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    score = "Pseudo-R²" if comparison.folds is None else "Held-out R²"
+    fit.set_xlabel(f"{score} (bars: mean ± SE; dots: people)")
+    count.set_xlabel("People")
+    return figure
+
+
+def parameters_figure(comparison: Comparison, model: str) -> Figure:
+    """A histogram of each of a model's parameters, with the fits on a bound set apart."""
+    fits = comparison.fits[comparison.fits["model"] == model]
+    names = [name for name in fits if f"{name}_on_bound" in fits and fits[name].notna().any()]
+    if not names:
+        raise InputError(f"This comparison has no fitted parameters for {model!r}")
+    parts = list(fits.groupby(comparison.condition or "model", sort=False))
+    figure = plt.figure(figsize=(WIDTH, 0.5 + 2 * len(parts)), layout="constrained")
+    grid = figure.subplots(len(parts), len(names), squeeze=False, sharex="col", sharey=True)
+    for axes, (level, part) in zip(grid, parts, strict=True):
+        for ax, name in zip(axes, names, strict=True):
+            low, high = fits[name].min(), fits[name].max()
+            wide = low > 0 and high > 20 * low
+            edges = np.histogram_bin_edges(np.log(fits[name]) if wide else fits[name], 25)
+            edges = np.geomspace(low, high, len(edges)) if wide else edges
+            values, stuck = part[name], part[f"{name}_on_bound"]
+            groups, labels = [values[~stuck], values[stuck]], ["inside the bounds", "on a bound"]
+            ax.hist(groups, edges, stacked=True, color=COLOURS[:2], label=labels)
+            ax.axvline(values.median(), color="black", linewidth=1, label="median")
+            ax.set(xscale="log" if wide else "linear", xlabel=plain(SYMBOLS.get(name, name)))
+        axes[0].set_ylabel(f"People: {plain(level)}" if comparison.condition else "People")
+        axes[0].yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return figure
+
+
+def trials_figure(
+    comparison: Comparison,
+    participant: Hashable,
+    model: str,
+    condition: Hashable = None,
+    rounds: Collection[Hashable] | None = None,
+) -> Figure:
+    """One person's beliefs and choice probabilities by option and choice, rounds end to end."""
+    trials = comparison.trial_by_trial(participant, model, condition)
+    trials = trials if rounds is None else trials[trials["round"].isin(rounds)]
+    if trials.empty:
+        raise Unsupported(f"Participant {participant} chose nothing in the rounds {rounds!r}")
+    options = comparison.task.options
+    # The last beliefs give an order that means something only within their own round.
+    final = trials["mean"].to_numpy()[-len(options) :] * (trials["round"].nunique() == 1)
+    order = np.argsort(-final, kind="stable")
+
+    def grid(column: str) -> np.ndarray:
+        return trials[column].to_numpy().reshape(-1, len(options)).T[order]
+
+    panels = {"Expected outcome μ": grid("mean"), "Uncertainty σ": grid("sd")}
+    panels = {title: values for title, values in panels.items() if np.isfinite(values).any()}
+    panels["Choice probability"] = np.where(grid("available"), grid("probability"), np.nan)
+    row, played = grid("chosen").argmax(axis=0), grid("round")[0]
+    starts = np.flatnonzero(played[1:] != played[:-1]) + 1
+    shape = (len(panels), 1) if len(starts) else (1, len(panels))
+    figure = plt.figure(figsize=(WIDTH, 2 + 3 * shape[0]), layout="constrained")
+    axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True).ravel()
+    for ax, (title, values) in zip(axes, panels.items(), strict=True):
+        # The wide prior of the first trial would wash out all that follows.
+        top = values[:, min(1, len(played) - 1) :].max() if title.endswith("σ") else None
+        extend = "max" if top is not None and top < values.max() else "neither"
+        scale = PowerNorm(0.5, 0, 1) if title.endswith("probability") else PowerNorm(1, vmax=top)
+        cells = ax.pcolormesh(np.arange(len(played)) + 1, range(len(order)), values, norm=scale)
+        ticks, side = [0, 0.1, 0.3, 0.6, 1], "right" if len(starts) else "bottom"
+        bar = {"ticks": ticks if scale.gamma < 1 else None, "location": side, "extend": extend}
+        figure.colorbar(cells, ax=ax, pad=0.02, aspect=16, **bar)
+        ax.scatter(np.arange(len(played)) + 1, row, s=12, color="white", edgecolor="black", lw=0.6)
+        ax.vlines(starts + 0.5, -0.5, len(order) - 0.5, color="white")
+        ax.set(title=title, xlabel="Choice (white lines part rounds)" if len(starts) else "Choice")
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        label_cards(ax, pd.DataFrame(options[order]), "Option (its features)")
+        ax.label_outer()
+    return figure
+
+
+def label_cards(ax: Axes, cards: pd.DataFrame, label: str = "Card (its three features)") -> None:
+    """Name a heat map's rows, from the top down."""
+    rows = np.arange(0, len(cards), -(-len(cards) // MOST_LABELS))
+    names = [" ".join(f"{value:g}" for value in card) for card in cards.to_numpy()[rows]]
+    ax.set_yticks(rows, names, fontsize=7)
+    ax.set(ylabel=label, ylim=(len(cards) - 0.5, -0.5))
+
+
+def replay_figure(replayed: pd.DataFrame, by: str | None = None) -> Figure:
+    """Models' learning curves and step sizes over people's, in a row for each level of `by`."""
+    players = list(replayed["player"].unique())
+    colours = dict(zip(players, model_colours(players), strict=True))
+    parts = list(replayed.groupby(by, sort=False)) if by else [("", replayed)]
+    figure = plt.figure(figsize=(WIDTH, 0.5 + 2.5 * len(parts)), layout="constrained")
+    grid = figure.subplots(len(parts), 2, squeeze=False, sharex="col", sharey="col")
+    for (curve, steps), (level, part) in zip(grid, parts, strict=True):
+        for player, own in part.groupby("player", sort=False):
+            means = own.groupby(["participant", "trial"], as_index=False)["outcome"].mean()
+            style = {"color": colours[player], "linewidth": 2.5 if player == PEOPLE else 1.3}
+            sns.lineplot(means, x="trial", y="outcome", errorbar="se", ax=curve, **style)
+            shares = own["step"].round().value_counts(normalize=True)
+            shares = shares.reindex(np.arange(replayed["step"].fillna(0).max() + 0.5), fill_value=0)
+            steps.plot(shares, marker="o", markersize=3, **style)
+        curve.set(xlabel="Trial", ylabel="Mean outcome ± SE", title=plain(level))
+        steps.set(xlabel="Distance from the last option (grid steps)", ylabel="Share of choices")
+        for ax in (curve, steps):
+            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    handles = [plt.Line2D([], [], color=colours[player]) for player in players]
+    names = [plain(p if p == PEOPLE else f"{p} (simulated)") for p in players]
+    figure.legend(handles, names, loc="outside upper center", ncols=3)
+    return figure
 
 
 def leaders(scores: pd.Series) -> str:
-    """The name with the highest score, or all of them in a tie."""
     return " and ".join(scores.index[np.isclose(scores, scores.max(), rtol=0, atol=1e-9)])
 
 
 def signed(r2: float) -> str:
-    return format_cell(r2, digits=3)
-
-
-def comparison_figure(comparison: Comparison) -> Figure:
-    """The paper's Figure 3 with every person shown, beside the best-fit counts."""
-    summary, people = comparison.summary(), comparison.wide("r2")
-    rows, colours = np.arange(len(summary)), model_colours(summary.index)
-    figure, (fit, count) = plt.subplots(
-        1,
-        2,
-        layout="constrained",
-        figsize=(WIDTH, 1 + 0.36 * len(rows)),
-        sharey=True,
-        width_ratios=[2.2, 1],
-    )
-    fit.barh(rows, summary["r2"], 0.72, color=colours, alpha=0.85)
-    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, people.shape)
-    dots = {"s": 4, "color": "black", "linewidths": 0, "rasterized": True, "zorder": 2}
-    fit.scatter(people, rows + jitter, alpha=min(0.6, 3 / len(people) ** 0.5), **dots)
-    fit.errorbar(summary["r2"], rows, xerr=summary["r2_se"], fmt="none", color="black", capsize=4)
-    fit.axvline(0, color=GREY, linewidth=0.8)
-    fit.set(xlabel="Pseudo-R² (bars: mean ± SE; dots: people)", title="How well each model fits")
-    fit.set_yticks(rows, summary.index)
-    fit.invert_yaxis()
-    bars = count.barh(rows, summary["best"], 0.72, color=colours, alpha=0.85)
-    count.bar_label(bars, [f"{round(n, 1):g}" for n in summary["best"]], padding=3)
-    count.set(xlabel="People", title="Whom it fits best")
-    count.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    count.margins(x=0.18)
-    return figure
-
-
-def model_colours(models: Iterable[str]) -> list[str]:
-    return [MODEL_COLOURS.get(model, GREY) for model in models]
-
-
-def trials_figure(trials: pd.DataFrame, options: pd.DataFrame) -> Figure:
-    """One person's beliefs and choice probabilities, by card and trial."""
-    final = trials[trials["trial"] == trials["trial"].max()]
-    order = final.sort_values("mean", ascending=False)["option"].to_numpy()
-
-    def grid(column: str) -> pd.DataFrame:
-        return trials.pivot(index="option", columns="trial", values=column).loc[order]
-
-    panels = {
-        "Expected outcome μ": grid("mean"),
-        "Uncertainty σ": grid("sd"),
-        "Choice probability": grid("probability").where(grid("available")),
-    }
-    card, trial = np.nonzero(grid("chosen").to_numpy())
-    figure, axes = plt.subplots(1, 3, layout="constrained", figsize=(WIDTH, 5), sharey=True)
-    for ax, (title, values) in zip(axes, panels.items(), strict=True):
-        # The wide prior of the first trial would wash out all that follows.
-        top = values.iloc[:, 1:].max(axis=None) if title.endswith("σ") else None
-        extend = "max" if top is not None and top < values.max(axis=None) else "neither"
-        scale = PowerNorm(0.5, 0, 1) if title.endswith("probability") else PowerNorm(1, vmax=top)
-        cells = ax.pcolormesh(values.columns, np.arange(len(values)), values, norm=scale)
-        ticks = [0, 0.1, 0.3, 0.6, 1] if scale.gamma < 1 else None
-        figure.colorbar(
-            cells, ax=ax, ticks=ticks, location="bottom", extend=extend, pad=0.02, aspect=16
-        )
-        ax.scatter(values.columns[trial], card, s=12, color="white", edgecolor="black", lw=0.6)
-        ax.set(title=title, xlabel="Trial")
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    label_cards(axes[0], options.iloc[order])
-    return figure
-
-
-def label_cards(ax: Axes, cards: pd.DataFrame) -> None:
-    """Name a heat map's rows, from the top down."""
-    ax.set_yticks(np.arange(len(cards)), card_labels(cards), fontsize=7)
-    ax.set(ylabel="Card (its three features)", ylim=(len(cards) - 0.5, -0.5))
-
-
-def parameters_figure(fits: pd.DataFrame) -> Figure:
-    """The spread of one UCB model's τ and β over people, with the fits on a bound set apart."""
-    figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.5), sharey=True)
-    for ax, (name, symbol) in zip(axes, SYMBOLS.items(), strict=True):
-        values, stuck = fits[name], fits[f"{name}_on_bound"]
-        low, high = BOUNDS[name]
-        edges = np.geomspace(low * 0.999, high * 1.001, 31).tolist()
-        groups, labels = [values[~stuck], values[stuck]], ["inside the bounds", "on a bound"]
-        ax.hist(groups, edges, stacked=True, color=COLOURS[:2], label=labels)
-        ax.axvline(values.median(), color="black", linewidth=1, label="median")
-        ax.axvline(values.mean(), color="black", linewidth=1, linestyle=":", label="mean")
-        ax.set(xscale="log", xlabel=symbol)
-    axes[0].set_ylabel("People")
-    axes[0].yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    return figure
-
-
-def summary_table(summary: pd.DataFrame) -> pd.DataFrame:
-    """`Comparison.summary()` under readable headers."""
-    return pd.DataFrame(
-        {
-            "Model": summary.index,
-            "Pseudo-R²": summary["r2"],
-            "SE": summary["r2_se"],
-            "Best for": summary["best"].round(1).map("{:g}".format),
-            "Median τ": summary["tau_median"],
-            "Median β": summary["beta_median"],
-            "Protected exceedance": summary["pxp"],
-        }
-    )
-
-
-def tests_table(tests: pd.DataFrame) -> pd.DataFrame:
-    """The paired tests under readable headers."""
-    return pd.DataFrame(
-        {
-            "Difference": tests["first"] + " − " + tests["second"],
-            "Functions": tests["subset"],
-            "n": tests["n"],
-            "t": tests["t"],
-            "p": [f"{p:.3f}" if p >= 0.001 else "< 0.001" for p in tests["p"]],
-            "d": tests["d"],
-            "Bayes factor": [_bayes_factor(log_bf) for log_bf in tests["log_bf"]],
-        }
-    )
-
-
-def _bayes_factor(log_bf: float) -> str:
-    return "> 1,000" if log_bf > np.log(999.5) else f"{np.exp(log_bf):.3g}"
+    return f"{r2:.3f}"
