@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from funclearn import judge_relation
 from funclearn.datasets.doozandeh import table2_pairs, table2_predictions
 
 # From two other implementations of the same reading of the paper.
@@ -59,8 +60,8 @@ def test_things_to_try_on_pairs_of_your_own(run_notebook, tmp_path):
     assert table.curve[[6, 9]].tolist() == [10, 11]
     assert table.confidence[2] == pytest.approx(confidence(0.115, 1, 3))
     trial9 = table2_pairs().query("trial == 9")
-    r = np.corrcoef(np.cos(2 * np.pi * trial9.cue / 5), trial9.criterion)[0, 1]
-    assert table.confidence_fit_alone[9] == pytest.approx(10 * r**2, abs=0.5)
+    falling_line = judge_relation(np.cos(2 * np.pi * trial9.cue / 5), trial9.criterion).goodness[2]
+    assert table.confidence[9] == pytest.approx(confidence(0.08, falling_line, 10))
     assert "**24 of 24**" not in run.text
     assert run.table("confidence_noise").query("n >= 10").rate.max() < 0.1
 

@@ -94,18 +94,24 @@ def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
     """`values` as finite floats. Dates become days since 1970, and durations days."""
     try:
         array = np.ma.asarray(values)
-        column = pd.Series(array.ravel()).infer_objects()
-        if column.dtype.kind == "M":
-            column = column - pd.Timestamp("1970", tz=column.dt.tz)
-        if column.dtype.kind == "m":
-            column = column / pd.Timedelta(days=1)
-        numbers = column.to_numpy(float, na_value=np.nan).reshape(array.shape)
+        if array.dtype.kind not in "biuf":
+            array = np.ma.asarray(_to_floats(pd.Series(array.ravel())).reshape(array.shape))
+        numbers = np.ma.filled(array.astype(float), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"`{name}` must be numbers: {error}.") from error
     if not np.isfinite(numbers).all():
         position = np.flatnonzero(~np.isfinite(numbers))[0] + 1
         raise InputError(f"`{name}` has a missing or infinite value at position {position}.")
     return numbers
+
+
+def _to_floats(column: pd.Series) -> np.ndarray:
+    column = column.infer_objects()
+    if column.dtype.kind == "M":
+        column = column - pd.Timestamp("1970", tz=column.dt.tz)
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(days=1)
+    return column.to_numpy(float, na_value=np.nan)
 
 
 def choose_origin(cues: np.ndarray) -> float:
