@@ -30,7 +30,7 @@ type Likelihood = Callable[[Array], tuple[float, Array]]
 PRIOR_SD = 2.5
 # (multiple of the draws, target acceptance rate, deepest tree). A posterior that is nearly normal
 # needs only short paths. A harder one pays for a slower go.
-ATTEMPTS = ((1, 0.75, 3), (2, 0.88, 5), (5, 0.97, 8))
+ATTEMPTS = ((1, 0.75, 3), (1, 0.88, 5), (2, 0.92, 6), (5, 0.98, 8))
 
 
 def build_model(count: int, repeated: bool) -> pm.Model:
@@ -125,19 +125,19 @@ def sample_population(
 ) -> tuple[dict[str, Array], xr.Dataset]:
     """Draws of mu, sigma and theta, and the sampler's statistics. `count` is θ's width."""
     repeated = bool(person.max() + 1 < len(person))
-    data = {"group": group, "person": person} | _normal_guess(likelihood, (len(group), count))
+    data = {"group": group, "person": person} | _laplace_guess(likelihood, (len(group), count))
     variables_at, density_at, names = _compile(count, repeated)
-    first, second = ([data[name] for name in own] for own in names)
     sizes = [group.max() + 1, 1 + repeated, *[person.max() + 1] * repeated, len(group)]
     ends, size = np.cumsum([0, *sizes]), int(sum(sizes)) * count
     shapes = {"mu": sizes[0], "sigma": sizes[1], "theta": sizes[-1]}
 
     def variables(x: Array) -> dict[str, Array]:
-        return dict(zip(shapes, variables_at(x.reshape(-1, count), ends, *first), strict=True))
+        values = variables_at(x.reshape(-1, count), ends, *map(data.get, names[0]))
+        return dict(zip(shapes, values, strict=True))
 
     def log_density(x: Array) -> tuple[float, Array]:
         value, score = likelihood(variables(x)["theta"])
-        prior, gradient = density_at(x.reshape(-1, count), ends, score, *second)
+        prior, gradient = density_at(x.reshape(-1, count), ends, score, *map(data.get, names[1]))
         return float(prior + value), gradient.ravel()
 
     sampler = from_pyfunc(
@@ -163,6 +163,7 @@ def sample_population(
             progress_bar=False,
         )
         posterior, stats = trace.posterior.to_dataset(), trace.sample_stats.to_dataset()
+        sampled = {name: posterior[name].to_numpy() for name in shapes}
         rhat, ess = arviz_stats.rhat(posterior), arviz_stats.ess(posterior)
         try:
             require_convergence(
@@ -174,11 +175,12 @@ def sample_population(
         except NotConverged:
             if multiple == ATTEMPTS[-1][0]:
                 raise
-    return {name: posterior[name].to_numpy() for name in shapes}, stats
+        data |= _pilot_guess(sampled, group)
+    return sampled, stats
 
 
-def _normal_guess(likelihood: Likelihood, shape: tuple[int, int]) -> dict[str, Array]:
-    """The data of the two blends, from Laplace's method under a Normal(centre, 1) prior."""
+def _laplace_guess(likelihood: Likelihood, shape: tuple[int, int]) -> dict[str, Array]:
+    """A first guess, from Laplace's method under a Normal(centre, 1) prior."""
     count = shape[1]
 
     def misfit(x: Array, centre: Array) -> tuple[float, Array]:
@@ -193,12 +195,28 @@ def _normal_guess(likelihood: Likelihood, shape: tuple[int, int]) -> dict[str, A
         mode = found.x.reshape(shape)
     # Units are independent, so one nudge gives a column of every unit's Hessian.
     bend = [likelihood(mode - h)[1] - likelihood(mode + h)[1] for h in 0.01 * np.eye(count)]
-    values, vectors = np.linalg.eigh(np.stack(bend, axis=1) / 0.02)
-    hessian = np.einsum("uik,uk,ujk->iju", vectors, values.clip(0), vectors, order="C")
-    variance = (vectors**2 / (1 + values.clip(0))[:, None]).sum(axis=2)
-    return {
-        "hessian": hessian,
-        "pull": np.einsum("iju,uj->iu", hessian, mode, order="C") + (mode - centre).T,
-        "precision": (1 / variance - 1).clip(0),
-        "own_pull": mode / variance - centre,
+    return _guess(mode, np.stack(bend, axis=1) / 0.02, centre, np.ones(count))
+
+
+def _pilot_guess(sampled: dict[str, Array], group: Indices) -> dict[str, Array]:
+    """A better guess, from the moments of a run that fell short."""
+    mu, sigma, theta = (np.concatenate(chains) for chains in sampled.values())
+    gaps, prior_precision = theta - theta.mean(axis=0), 1 / (sigma**2).sum(axis=1).mean(axis=0)
+    covariance = np.einsum("dui,duj->uij", gaps, gaps) / len(gaps)
+    hessian = np.linalg.pinv(covariance) - np.diag(prior_precision)
+    return _guess(theta.mean(axis=0), hessian, mu.mean(axis=0)[group], prior_precision)
+
+
+def _guess(mean: Array, hessian: Array, centre: Array, prior_precision: Array) -> dict[str, Array]:
+    """The blends' data: a normal likelihood that takes a prior at `centre` to this `mean`."""
+    values, vectors = np.linalg.eigh(hessian)
+    hessian = np.einsum("uik,uk,ujk->uij", vectors, values.clip(0), vectors)
+    precision = hessian + np.diag(prior_precision)
+    variance = np.linalg.inv(precision).diagonal(axis1=1, axis2=2)
+    data = {
+        "hessian": hessian.transpose(1, 2, 0),
+        "pull": (np.einsum("uij,uj->ui", precision, mean) - prior_precision * centre).T,
+        "precision": (1 / variance - prior_precision).clip(0),
+        "own_pull": mean / variance - prior_precision * centre,
     }
+    return {name: values.copy(order="C") for name, values in data.items()}
