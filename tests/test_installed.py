@@ -164,9 +164,11 @@ def test_other_designs_run_and_say_what_they_skip(tmp_path, participants, edit, 
     stand_in(tmp_path / "study", participants, edit)
     # The slowest page runs on the pilot and on the study with functions of its own.
     pages = [n for n in STUDY_PAGES if n != "03_robustness" or skipped_in in (n, None)]
-    said = call(FUNCLEARN, "run", *pages, "--data", "study", cwd=tmp_path)
+    few_agents = ["-p", "recovery_agents", "10", "-p", "replays", "5"]
+    said = call(FUNCLEARN, "run", *pages, "--data", "study", *few_agents, cwd=tmp_path)
     report = tmp_path / "results"
     assert pd.read_csv(report / "tables" / "effects.csv")["log_bf"].notna().any()
+    assert ("05_recovery: Skipped: the rest" in said) == (edit is nobody_active)
     if skipped_in:
         assert f"{skipped_in}: Skipped" in said
         assert "Skipped:" in article(report, skipped_in).text

@@ -170,7 +170,7 @@ def test_a_page_reads_at_desktop_and_phone_width(browser, site, name):
 
 
 @pytest.mark.browser
-def test_the_front_page_fits_one_screen_and_search_finds_computed_prose(browser, site):
+def test_the_summary_fits_one_screen_and_search_finds_computed_prose(browser, site):
     with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
         page.goto((site / "index.html").as_uri())
         last = page.get_by_role("link", name="Bring your own data").bounding_box()

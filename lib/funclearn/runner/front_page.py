@@ -28,6 +28,8 @@ predictions. The real searchers and curves are other researchers' [public data](
 [Start with the task](notebooks/01_data.ipynb) ·
 <a href="experiment/index.html">Try the experiments</a> · [Bring your own data](docs/studies.md)
 
+{also_found}
+
 ```{{toctree}}
 :hidden:
 :caption: Notebooks
@@ -43,7 +45,12 @@ predictions. The real searchers and curves are other researchers' [public data](
 ```
 """
 # The manual's other pages stand between these, in alphabetical order.
-FIRST_PAGES = ["running", "studies", "analyses", "experiments", "open-data", "regression"]
+FIRST_PAGES = [
+    *("running", "studies", "analyses", "experiments"),
+    *("regression", "after-a-fit", "regression-methods", "bridge-sampling"),
+    *("search-models", "your-own-search-models", "search-checks"),
+    *("confidence-model", "wu2020", "open-data"),
+]
 LAST_PAGES = ["numerical-traps", "performance", "architecture"]
 
 
@@ -55,9 +62,11 @@ def front_page(results: Path, record: Record) -> str:
     names = page_names(record)
     pages = sorted(path.stem for path in DOCS.glob("*.md"))
     manual = [*FIRST_PAGES, *(p for p in pages if p not in FIRST_PAGES + LAST_PAGES), *LAST_PAGES]
+    summary, *others = ("\n".join(f"- {x}" for x in _found(results, n, record)) for n in names)
     saved = (results / "tables" / "claims.csv").exists()
     return PAGE.format(
-        found="\n".join(f"- {line}" for name in names for line in _found(results, name, record)),
+        found=summary,
+        also_found="\n".join(filter(None, others)),
         as_csv=' (<a href="claims.csv">CSV</a>)' if saved else "",
         data=_whose_data(record),
         problems=_problems(record) + _copies(record),
