@@ -68,5 +68,5 @@ def require_independent(values: np.ndarray, names: Sequence[str], what: str) -> 
             raise Unsupported(f"`{name}` is constant, so the regression cannot use it.")
         if abs(root[j, j]) <= 1e-5 * spread[j] + 1e-12 * size[j]:
             weights = np.abs(np.linalg.solve(root[:j, :j], root[:j, j])) * size[:j]
-            others = ", ".join(f"`{names[i]}`" for i in np.flatnonzero(weights > 1e-4 * size[j]))
+            others = ", ".join(f"`{names[i]}`" for i in range(j) if weights[i] > 1e-4 * size[j])
             raise Unsupported(f"The {what} are collinear: `{name}` follows from {others}.")
