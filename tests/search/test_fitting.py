@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -157,3 +159,22 @@ def test_the_vector_exponential_is_exact():
     x = -np.geomspace(1e-12, 199, 500)
     assert [vector_exp(value) for value in x] == pytest.approx(np.exp(x), rel=1e-13, abs=0)
     assert (vector_exp(0.0), vector_exp(-np.inf)) == (1, 0)
+
+
+def test_folds_and_strategies_share_a_fixed_learners_work(bandit):
+    calls = Counter()
+
+    def learner(seen, outcomes, options):
+        calls["learner"] += 1
+        return options[:, 0] / 10, 1
+
+    def strategy(trial):
+        calls["strategy"] += 1
+        return trial.mean
+
+    parts = {"learners": {"l": learner}, "strategies": {"a": strategy, "b": strategy}}
+    arms = pd.DataFrame({"x": range(10)})
+    search.compare_search_models(
+        bandit, arms, (0, 1), **parts, repeats=True, score="leave-one-round-out"
+    )
+    assert calls == {"learner": len(bandit), "strategy": 2 * len(bandit)}

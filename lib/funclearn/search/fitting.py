@@ -1,8 +1,8 @@
 """Fitting every model to one person: a search over the learner, with a choice rule at each step."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -44,7 +44,15 @@ class Fitter:
         # Strategies share a learner's beliefs on the grid, which are the costly part.
         @lru_cache(maxsize=128)
         def believe(learner: Learner, point: Point) -> list[Beliefs]:
-            return round_beliefs(self.task, person, _at(learner, point))
+            values = dict(zip(learner.free, point, strict=True))
+            return round_beliefs(self.task, person, learner.fixed(values))
+
+        # Folds search around the same points, so they share the latest terms.
+        @lru_cache(maxsize=24)
+        def stack_at(name: str, point: Point, on_grid: bool) -> Stack:
+            model = self.models[name]
+            beliefs = (believe if on_grid else believe.__wrapped__)(model.learner, point)
+            return stack_terms(self.task, person, model, beliefs)
 
         folds, records = list(self._folds(person)), []
         for name, model in self.models.items():
@@ -53,12 +61,12 @@ class Fitter:
             grids: list[dict[Point, Fit]] = [{} for _ in folds]
             lowest, near = [np.inf] * len(folds), None
             for point in product(*axes):
-                stack = stack_terms(self.task, person, model, believe(model.learner, point))
+                stack = stack_at(name, point, True)
                 for i, fold in enumerate(folds):
                     fit = grids[i][point] = rule.fit(stack, fold.training, near, lowest[i] + FAR)
                     lowest[i], near = min(lowest[i], fit.nll), grids[0][point]
             for grid, fold in zip(grids, folds, strict=True):
-                record = self._finish(model, rule, fold, axes, grid)
+                record = self._finish(model, rule, fold, axes, grid, partial(stack_at, name))
                 records.append({"model": name, "round": fold.held_out} | record)
         return records
 
@@ -72,26 +80,30 @@ class Fitter:
             yield Fold(person.rounds[r].label, choices[~held_out], choices[held_out])
 
     def _finish(
-        self, model: Model, rule: ChoiceRule, fold: Fold, axes: list[Array], fits: dict[Point, Fit]
+        self,
+        model: Model,
+        rule: ChoiceRule,
+        fold: Fold,
+        axes: list[Array],
+        fits: dict[Point, Fit],
+        stack_at: Callable[[Point, bool], Stack],
     ) -> Record:
         """Search on from a grid of fits, and score the best."""
-        person, on_grid = rule.person, [fit.nll for fit in fits.values()]
+        person, on_grid = rule.person, {point: fit.nll for point, fit in fits.items()}
         near = min(fits.values(), key=lambda fit: fit.nll)
 
-        def stack_at(point: Point) -> Stack:
-            beliefs = round_beliefs(self.task, person, _at(model.learner, point))
-            return stack_terms(self.task, person, model, beliefs)
-
         def nll_at(point: Point) -> float:
-            fits[point] = rule.fit(stack_at(point), fold.training, near)
+            fits[point] = rule.fit(stack_at(point, False), fold.training, near)
             return fits[point].nll
 
-        point = lowest_point(axes, on_grid, nll_at) if axes else ()
+        point = lowest_point(axes, list(on_grid.values()), nll_at) if axes else ()
         fit = fits[point]
         parameters = rule.parameters(fit)
         for (name, bounds), value in zip(model.learner.free.items(), point, strict=True):
             parameters[name] = value, on_edge(value, *bounds)
-        nll = rule.score(stack_at(point), fold.test, fit) if self.leave_rounds_out else fit.nll
+        nll = fit.nll
+        if self.leave_rounds_out:
+            nll = rule.score(stack_at(point, point in on_grid), fold.test, fit)
         return {
             "nll": nll,
             "training_nll": fit.nll,
@@ -99,10 +111,6 @@ class Fitter:
             "random_nll": person.random_nll[fold.test].sum(),
             "parameters": parameters,
         }
-
-
-def _at(learner: Learner, point: Point) -> Learner:
-    return learner.fixed(dict(zip(learner.free, point, strict=True)))
 
 
 def round_beliefs(task: Task, person: Person, learner: Learner) -> list[Beliefs]:
