@@ -1,5 +1,6 @@
 """Checks on the real public data, which skip without a local copy."""
 
+import numpy as np
 import pooch
 import pytest
 
@@ -7,6 +8,8 @@ from funclearn import compare_search_models
 from funclearn.datasets import dynamic_function, function_estimation, kwg
 from funclearn.datasets.open_data import SOURCES
 from funclearn.search import STRATEGIES, GaussianProcess
+
+BOUNDS = (np.exp(-5), np.exp(5))  # Schulz et al.'s, on λ, β and τ alike
 
 
 def test_the_pinned_hashes_are_those_of_the_copy(open_data):
@@ -44,7 +47,7 @@ def test_refitting_finds_the_authors_parameters_where_their_guards_are_idle(open
     scored = kwg.rescore(choices, theirs)
     guards = (scored.plain - scored.clipped).abs().groupby(theirs.participant).max()
     people = guards.index[guards < 0.01][:6]
-    gp = GaussianProcess(kwg.BOUNDS, 1, kwg.NOISE_SD, fit_length_scale_to="choices")
+    gp = GaussianProcess(BOUNDS, 1, kwg.NOISE_SD, fit_length_scale_to="choices")
     ours = compare_search_models(
         choices[choices.participant.isin(people)],
         kwg.tiles(),
@@ -53,7 +56,7 @@ def test_refitting_finds_the_authors_parameters_where_their_guards_are_idle(open
         strategies={"UCB": STRATEGIES["UCB"]},
         repeats=True,
         score="leave-one-round-out",
-        tau_bounds=kwg.BOUNDS,
+        tau_bounds=BOUNDS,
     ).folds
     both = ours.merge(theirs, on=["participant", "round"])
     assert len(both) == 48

@@ -5,11 +5,9 @@ From "Dynamic Strategy Selection in Active Function Learning" (the-infiltrator/D
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from funclearn.datasets.open_data import read_columns, require_rows
-from funclearn.errors import InputError
 
 FILE = "dynamic-function/function_020samples.csv"
 CHOICES = 8  # for each function
@@ -35,12 +33,3 @@ def load_samples(folder: str | Path | None = None) -> pd.DataFrame:
     )
     require_rows(samples, ["participant", "round"], CHOICES, FILE)
     return samples
-
-
-def in_bins(samples: pd.DataFrame, bins: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Choices and options for `compare_search_models`: x moves to the middle of its bin."""
-    if not isinstance(bins, int) or not 2 <= bins <= 1000:
-        raise InputError(f"The number of bins must be a whole number from 2 to 1000, not {bins!r}.")
-    middles = (np.arange(bins) + 0.5) / bins
-    index = np.clip((samples["x"].to_numpy() * bins).astype(int), 0, bins - 1)
-    return samples.assign(x=middles[index]), pd.DataFrame({"x": middles})

@@ -17,13 +17,13 @@ from funclearn.search import GaussianProcess, Task, predict
 SIDE, ROUNDS, CHOICES = 8, 8, 25
 OUTCOME_RANGE = (0, 50)
 AGE_GROUPS = {"7-8": "7–8", "9-11": "9–11", ">18": "adults"}
-BOUNDS = (np.exp(-5), np.exp(5))  # the authors', on λ, β and τ alike
 NOISE_SD = 0.01
 RANDOM_NLL = CHOICES * np.log(SIDE**2)
 FITS = {"GP-UCB": "rbfucb", "GP-mean": "rbfgreedymean", "GP-uncertainty": "rbfgreedyvariance"}
 
 
 def tiles() -> pd.DataFrame:
+    """The options: a row for each tile, with its x and y."""
     return pd.DataFrame(product(range(SIDE), repeat=2), columns=["x", "y"])
 
 
@@ -80,9 +80,9 @@ def rescore(choices: pd.DataFrame, folds: pd.DataFrame) -> pd.DataFrame:
         own = rounds[fold["participant"], fold["round"]]
         learner = GaussianProcess(fold["length_scale"], signal_sd=1, noise_sd=NOISE_SD)
         beliefs = predict(learner, task, seen[own], outcomes[own], by_trial=True)
-        mean, sd = task.scale(beliefs.mean[1:-1]), beliefs.sd[1:-1] / np.ptp(OUTCOME_RANGE)
-        utility = mean + fold["beta"] * np.hypot(sd, NOISE_SD)
-        both = np.array([utility, np.where(utility > 0, np.minimum(utility, 100), 1e-4)])
+        mu, sigma = task.scale(beliefs.mean[1:-1]), beliefs.sd[1:-1] / np.ptp(OUTCOME_RANGE)
+        a = mu + fold["beta"] * np.hypot(sigma, NOISE_SD)  # (choice, tile)
+        both = np.array([a, np.where(a > 0, np.minimum(a, 100), 1e-4)])
         chosen = seen[own[1:]] @ [SIDE, 1]
         plain, capped = log_softmax(both / fold["tau"], axis=2)[:, np.arange(len(chosen)), chosen]
         clipped = capped.clip(np.log(1e-5), np.log(0.99999))

@@ -13,6 +13,7 @@ import pandas as pd
 import pooch
 
 from funclearn.errors import InputError, Unsupported
+from funclearn.resources import user_path
 
 HOST = "https://raw.githubusercontent.com"
 HOW = "download it with `make open-data` or `funclearn open-data DIR`"
@@ -64,7 +65,7 @@ SOURCES = (
 
 def download(folder: str | Path, host: str = HOST, sources: Sequence[Source] = SOURCES) -> Path:
     """Fetch the files that `folder` lacks. A file is kept only if its hash is the pinned one."""
-    root = Path(folder)
+    root = user_path(folder)
     for source in sources:
         for name, sha256 in source.files.items():
             _fetch(f"{host}/{source.address}/{name}", sha256, root / source.folder / name)
@@ -88,9 +89,9 @@ def locate(folder: str | Path | None = None) -> Path:
     given = folder or os.environ.get("OPEN_DATA")
     if not given:
         raise Unsupported(f"This needs the public data: {HOW}, and set OPEN_DATA to that folder.")
-    if not Path(given).is_dir():
+    if not user_path(given).is_dir():
         raise InputError(f"The public data folder {given} does not exist: {HOW}.")
-    return Path(given)
+    return user_path(given)
 
 
 def read_columns(

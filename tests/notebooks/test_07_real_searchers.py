@@ -1,0 +1,135 @@
+"""Fresh runs on the public data, against softmax fits written here with SciPy alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, special, stats
+
+NAME = "07_real_searchers"
+SIX = [f"{a}-{b}" for a in ("GP", "linear") for b in ("UCB", "mean", "uncertainty")]
+MIDDLES = (np.arange(27) + 0.5) / 27
+TILES = np.argwhere(np.ones((8, 8)))
+
+
+def held_out_r2(terms, chosen, lowest_tau):
+    """`terms` is (round, choice, option, term), and `chosen` is (round, choice)."""
+    picked = np.take_along_axis(terms, chosen[..., None, None], axis=2)[:, :, 0]
+
+    def nll(logs, rounds):
+        weights = np.exp(np.append(0, logs[1:]) - logs[0])  # 1/τ and β/τ
+        return (special.logsumexp(terms[rounds] @ weights, axis=2) - picked[rounds] @ weights).sum()
+
+    bounds, total = [(np.log(lowest_tau), 5), (-5, 5)][: terms.shape[-1]], 0
+    for test in np.eye(len(terms), dtype=bool):
+        fit = optimize.minimize(nll, np.full(len(bounds), -1), (~test,), bounds=bounds, tol=1e-12)
+        total += nll(fit.x, test)
+    return 1 - total / (chosen.size * np.log(terms.shape[2]))
+
+
+def sweep_scores(open_data, either_way=False):
+    raw = pd.read_csv(open_data / "dynamic-function" / "function_020samples.csv")
+    x = raw.sort_values(["name", "seaName", "sample_num"]).x.to_numpy().reshape(89, 9, 8)
+    chosen = np.minimum(x * 27, 26).astype(int)
+    steps = MIDDLES - MIDDLES[chosen[..., :-1, None]]
+    miss = np.empty((89, 9, 8, 27))
+    miss[:, :, 0], miss[:, :, 1:] = MIDDLES - 1 / 16, (abs(steps) if either_way else steps) - 1 / 8
+    people = zip(-abs(miss)[..., None], chosen, strict=True)
+    return np.array([held_out_r2(terms, own, np.exp(-7)) for terms, own in people])
+
+
+def grid_score(open_data, rule):
+    """The mean over the 20 people whom `grid_people=20` takes."""
+    raw = pd.read_csv(open_data / "kwg" / "kwgdata.csv").sort_values(["id", "round", "trial"])
+    played, scores = raw[["x", "y", "z"]].to_numpy().reshape(160, 8, 26, 3), []
+    for person in played[np.arange(20) * 159 // 19]:
+        terms = [[rule(game[:n, :2], game[:n, 2]) for n in range(1, 26)] for game in person]
+        chosen = (person[:, 1:, :2] @ [8, 1]).astype(int)
+        scores.append(held_out_r2(np.moveaxis(terms, 2, 3), chosen, np.exp(-5)))
+    return np.mean(scores)
+
+
+def nearness(seen, rewards):
+    return [-np.hypot(*(TILES - seen[-1]).T)]
+
+
+def last_and_best(seen, rewards):
+    return [-np.log(1 + abs(TILES - seen[i]).sum(axis=1)) for i in (-1, rewards.argmax())]
+
+
+@pytest.fixture(scope="module")
+def run(run_notebook, open_data):
+    return run_notebook(NAME, grid_people=20, other_input_bins=[9], workers=1)
+
+
+@pytest.mark.lengthy
+def test_the_sweep_is_scored_on_held_out_functions(run, open_data):
+    table, expected = (
+        run.table("real_searchers_learning").set_index("model"),
+        sweep_scores(open_data),
+    )
+    assert table.loc["sweep", ["r2", "r2_se", "r2_median"]].tolist() == pytest.approx(
+        [expected.mean(), stats.sem(expected), np.median(expected)], abs=1e-4
+    )
+    assert table.best.sum() == pytest.approx(89)
+    assert table.r2[SIX].max() < table.r2_median["sweep"] < table.r2["sweep"] / 2
+    assert "ahead of all six models in **10 of these 10**" in run.text
+
+
+@pytest.mark.lengthy
+def test_plain_distance_adds_more_to_the_sweep_than_the_gps_uncertainty(run):
+    r2 = run.table("real_searchers_learning").set_index("model").r2
+    added = run.table("real_searchers_uncertainty").set_index(["model", "minus"]).difference
+    for (first, second), difference in added.items():
+        assert difference == pytest.approx(r2[first] - r2[second])
+    assert 0 < added["sweep + uncertainty", "sweep"] < added["sweep + gap", "sweep"]
+
+
+@pytest.mark.lengthy
+def test_the_authors_score_is_reproduced_only_with_their_clip(run, open_data):
+    published = 1 - pd.read_csv(open_data / "kwg" / "rbfucb.csv")["X.2"].mean() / (25 * np.log(64))
+    table = run.table("real_searchers_clip").set_index("age_group")
+    assert table.published["everyone"] == pytest.approx(published)
+    assert table.clipped.tolist() == pytest.approx(table.published.tolist(), abs=0.001)
+    assert (table.capped < table.clipped).all()
+
+
+@pytest.mark.lengthy
+def test_the_grid_rules_match_direct_fits(run, open_data):
+    r2 = run.table("real_searchers_grid").set_index("model").r2
+    assert r2["nearness"] == pytest.approx(grid_score(open_data, nearness), abs=1e-4)
+    assert r2["last and best"] == pytest.approx(grid_score(open_data, last_and_best), abs=1e-4)
+
+
+@pytest.mark.lengthy
+def test_the_findings_say_which_score_is_which(run):
+    sampling, grid = (
+        output["data"]["text/markdown"]
+        for output in run.outputs
+        if output.get("metadata", {}).get("finding")
+    )
+    assert "after seeing" in sampling and "median" in sampling and "after seeing" in grid
+    r2 = run.table("real_searchers_grid").set_index("model").r2
+    assert f"**{r2['Schulz GP-UCB']:.3f}** for Schulz" in grid
+    assert f"**{r2['Jones GP-UCB']:.3f}** for Jones" in grid
+    assert f"last tile scores **{r2['nearness']:.3f}**" in grid
+    assert not run.notices
+
+
+@pytest.mark.slow
+def test_the_things_to_try_and_the_conclusions_on_everyone(run_notebook, open_data):
+    run = run_notebook(NAME, tried=True, other_input_bins=[])
+    sweep = run.table("real_searchers_learning").set_index("model").r2["sweep"]
+    assert sweep == pytest.approx(sweep_scores(open_data, either_way=True).mean(), abs=1e-4)
+
+    r2 = run.table("real_searchers_grid").set_index("model").r2
+    assert 0 < r2["repeat"] < r2["nearness"]
+    rivals = run.table("real_searchers_rivals").set_index(["model", "minus"])
+    assert rivals.high["Jones GP-UCB", "nearness"] < 0 < rivals.low["Schulz GP-UCB", "nearness"]
+    tied = rivals.loc["Schulz GP-UCB", "last and best"]
+    assert tied.low < 0 < tied.high
+
+    # Schulz et al. report that children generalise less, explore more and are no more random.
+    ages = run.table("real_searchers_ages").set_index("parameter")
+    assert (ages.child_higher["λ"] < 0.5).all() and (ages.child_higher["β"] > 0.5).all()
+    assert (ages.p[["λ", "β"]] < 0.001).all() and (ages.p["τ"] > 0.05).all()
+    assert "**3 of 3** parameters" in run.text
