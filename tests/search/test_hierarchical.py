@@ -149,7 +149,7 @@ def test_at_five_choices_pooling_beats_separate_fits_and_its_intervals_cover(car
     rng, people, groups, effects = np.random.default_rng(4), [], [], []
     for seed in range(20):
         medians = pd.DataFrame(
-            rng.lognormal(np.log([0.03, 2]), 0.4, (2, 2)), columns=["tau", "beta"]
+            rng.lognormal(np.log([0.05, 2]), 0.4, (2, 2)), columns=["tau", "beta"]
         )
         sds = rng.uniform(0.3, 1.0, 2)
         truth = pd.concat([population(30, rng, *row, sds) for row in medians.to_numpy()])

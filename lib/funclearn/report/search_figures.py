@@ -7,22 +7,20 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from funclearn.errors import InputError, Unsupported
 from funclearn.report.style import COLOURS, GREY, WIDTH, plain
-from funclearn.search import BETA_BOUNDS, MODELS, TAU_BOUNDS, Comparison
+from funclearn.search import MODELS, Comparison
 from funclearn.search.models import RANDOM
 from funclearn.search.replay import PEOPLE
 
 # Cool colours for the Gaussian process, warm ones for the linear learner.
 MODEL_COLOURS = dict(zip(MODELS, [COLOURS[i] for i in (0, 5, 2, 1, 3, 4)], strict=True))
 MORE_COLOURS = ["#332288", "#999933", "#882255", "#44AA99", "#661100"]  # Paul Tol's
-SYMBOLS = {"tau": "τ", "beta": "β"}
-BOUNDS = {"tau": TAU_BOUNDS, "beta": BETA_BOUNDS}
+SYMBOLS = {"tau": "τ", "beta": "β", "length_scale": "λ"}
 MOST_LABELS = 32
 
 
@@ -88,7 +86,7 @@ def parameters_figure(comparison: Comparison, model: str) -> Figure:
             ax.set(xscale="log" if wide else "linear", xlabel=plain(SYMBOLS.get(name, name)))
         axes[0].set_ylabel(f"People: {plain(level)}" if comparison.condition else "People")
         axes[0].yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
 
 
@@ -117,6 +115,8 @@ def trials_figure(
     panels["Choice probability"] = np.where(grid("available"), grid("probability"), np.nan)
     row, played = grid("chosen").argmax(axis=0), grid("round")[0]
     starts = np.flatnonzero(played[1:] != played[:-1]) + 1
+    labelled = np.arange(0, len(order), -(-len(order) // MOST_LABELS))
+    names = [" ".join(f"{value:g}" for value in option) for option in options[order[labelled]]]
     shape = (len(panels), 1) if len(starts) else (1, len(panels))
     figure = plt.figure(figsize=(WIDTH, 2 + 3 * shape[0]), layout="constrained")
     axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True).ravel()
@@ -133,17 +133,10 @@ def trials_figure(
         ax.vlines(starts + 0.5, -0.5, len(order) - 0.5, color="white")
         ax.set(title=title, xlabel="Choice (white lines part rounds)" if len(starts) else "Choice")
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        label_cards(ax, pd.DataFrame(options[order]), "Option (its features)")
+        ax.set_yticks(labelled, names, fontsize=7)
+        ax.set(ylabel="Option (its features)", ylim=(len(order) - 0.5, -0.5))
         ax.label_outer()
     return figure
-
-
-def label_cards(ax: Axes, cards: pd.DataFrame, label: str = "Card (its three features)") -> None:
-    """Name a heat map's rows, from the top down."""
-    rows = np.arange(0, len(cards), -(-len(cards) // MOST_LABELS))
-    names = [" ".join(f"{value:g}" for value in card) for card in cards.to_numpy()[rows]]
-    ax.set_yticks(rows, names, fontsize=7)
-    ax.set(ylabel=label, ylim=(len(cards) - 0.5, -0.5))
 
 
 def replay_figure(replayed: pd.DataFrame, by: str | None = None) -> Figure:
@@ -167,13 +160,5 @@ def replay_figure(replayed: pd.DataFrame, by: str | None = None) -> Figure:
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     handles = [plt.Line2D([], [], color=colours[player]) for player in players]
     names = [plain(p if p == PEOPLE else f"{p} (simulated)") for p in players]
-    figure.legend(handles, names, loc="outside upper center", ncols=3)
+    figure.legend(handles, names, loc="outside upper center", ncols=4)
     return figure
-
-
-def leaders(scores: pd.Series) -> str:
-    return " and ".join(scores.index[np.isclose(scores, scores.max(), rtol=0, atol=1e-9)])
-
-
-def signed(r2: float) -> str:
-    return f"{r2:.3f}"

@@ -20,7 +20,7 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph.replace import graph_replace
 from scipy.optimize import minimize
 
-from funclearn.convergence import CHAINS, require_convergence
+from funclearn.convergence import CHAINS, MAX_DIVERGENT, require_convergence
 from funclearn.errors import NotConverged
 from funclearn.search.task import Array, Indices
 
@@ -28,9 +28,7 @@ from funclearn.search.task import Array, Indices
 type Likelihood = Callable[[Array], tuple[float, Array]]
 
 PRIOR_SD = 2.5
-# (multiple of the draws, target acceptance rate, deepest tree). A posterior that is nearly normal
-# needs only short paths. A harder one pays for a slower go.
-ATTEMPTS = ((1, 0.75, 3), (1, 0.88, 5), (2, 0.92, 6), (5, 0.98, 8))
+ATTEMPTS = 5
 
 
 def build_model(count: int, repeated: bool) -> pm.Model:
@@ -149,11 +147,13 @@ def sample_population(
         expanded_names=list(shapes),
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
     )
-    for multiple, target_accept, maxdepth in ATTEMPTS:
+    # A posterior that is nearly normal needs only short paths. A harder one pays for a slower go.
+    target_accept, maxdepth = 0.75, 3
+    for attempt in range(ATTEMPTS):
         trace = nutpie.sample(
             sampler,
-            draws=multiple * draws,
-            tune=multiple * draws // 5,
+            draws=draws,
+            tune=draws // 5,
             chains=CHAINS,
             cores=cores,
             seed=seed,
@@ -165,17 +165,22 @@ def sample_population(
         posterior, stats = trace.posterior.to_dataset(), trace.sample_stats.to_dataset()
         sampled = {name: posterior[name].to_numpy() for name in shapes}
         rhat, ess = arviz_stats.rhat(posterior), arviz_stats.ess(posterior)
+        divergent = float(stats["diverging"].mean())
         try:
             require_convergence(
                 np.max([rhat[name].to_numpy().max() for name in shapes]),
                 np.min([ess[name].to_numpy().min() for name in shapes]),
-                float(stats["diverging"].mean()),
+                divergent,
             )
             break
         except NotConverged:
-            if multiple == ATTEMPTS[-1][0]:
+            if attempt == ATTEMPTS - 1:
                 raise
         data |= _pilot_guess(sampled, group)
+        if attempt == 0 or divergent > MAX_DIVERGENT:
+            target_accept, maxdepth = 1 - (1 - target_accept) / 2.5, max(maxdepth + 1, 5)
+        else:
+            draws *= 2
     return sampled, stats
 
 
