@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from string import ascii_lowercase
+from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -35,7 +36,8 @@ def posterior_figure(analyses: Sequence[Analysis], prior: str) -> Figure:
             axes.plot([low, high], [-row, -row], color="black", lw=1.5)
             axes.plot(mean, -row, "o", color="black", ms=3.5)
         axes.axvline(0, color=GREY, lw=0.8, ls=":")
-        axes.set_yticks(-np.arange(len(effects)), [plain(term[:30]) for term in effects.index])
+        labels = [plain(fill(term, 24, max_lines=3)) for term in effects.index]
+        axes.set_yticks(-np.arange(len(effects)), labels)
         axes.set_xlabel(f"Effect on {plain(analysis.outcome)}, in SDs")
     return figure
 
