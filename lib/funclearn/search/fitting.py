@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +10,14 @@ import numpy as np
 from funclearn.search.beliefs import Beliefs, Learner
 from funclearn.search.choice_rule import ChoiceRule, Fit, Stack, on_edge, stack_terms
 from funclearn.search.choices import Person
-from funclearn.search.grids import Point, lowest_point
+from funclearn.search.grids import Point, lowest_point, worth_trying
 from funclearn.search.models import Model
 from funclearn.search.task import Array, Indices, Pair, Task
 
 type Record = dict[str, Any]
 
 FAR = 5.0  # a grid point whose nll is this far above the lowest so far needs no exact fit
+HOPELESS = 1.03  # and one that is this many times the lowest besides has no dip near it
 
 
 class Fold(NamedTuple):
@@ -57,16 +57,9 @@ class Fitter:
         folds, records = list(self._folds(person)), []
         for name, model in self.models.items():
             rule = ChoiceRule(person, self.tau_bounds, self.beta_bounds, model.lapse)
-            axes = model.learner.axes(self.task)
-            grids: list[dict[Point, Fit]] = [{} for _ in folds]
-            lowest, near = [np.inf] * len(folds), None
-            for point in product(*axes):
-                stack = stack_at(name, point, True)
-                for i, fold in enumerate(folds):
-                    fit = grids[i][point] = rule.fit(stack, fold.training, near, lowest[i] + FAR)
-                    lowest[i], near = min(lowest[i], fit.nll), grids[0][point]
+            grids = _survey(rule, folds, model.learner.axes(self.task), partial(stack_at, name))
             for grid, fold in zip(grids, folds, strict=True):
-                record = self._finish(model, rule, fold, axes, grid, partial(stack_at, name))
+                record = self._finish(model, rule, fold, grid, partial(stack_at, name))
                 records.append({"model": name, "round": fold.held_out} | record)
         return records
 
@@ -84,7 +77,6 @@ class Fitter:
         model: Model,
         rule: ChoiceRule,
         fold: Fold,
-        axes: list[Array],
         fits: dict[Point, Fit],
         stack_at: Callable[[Point, bool], Stack],
     ) -> Record:
@@ -96,6 +88,7 @@ class Fitter:
             fits[point] = rule.fit(stack_at(point, False), fold.training, near)
             return fits[point].nll
 
+        axes = [np.unique(values) for values in zip(*on_grid, strict=True)]
         point = lowest_point(axes, list(on_grid.values()), nll_at) if axes else ()
         fit = fits[point]
         parameters = rule.parameters(fit)
@@ -111,6 +104,25 @@ class Fitter:
             "random_nll": person.random_nll[fold.test].sum(),
             "parameters": parameters,
         }
+
+
+def _survey(
+    rule: ChoiceRule, folds: list[Fold], axes: list[Array], stack_at: Callable[[Point, bool], Stack]
+) -> list[dict[Point, Fit]]:
+    """For each fold, the best choice rule at each point of a grid over the learner's parameters."""
+    fits: dict[Point, list[Fit]] = {}
+    lowest, near = [np.inf] * len(folds), None
+
+    def hopeless(point: Point) -> bool:
+        pairs = zip(fits[point], lowest, strict=True)
+        return all(fit.nll > HOPELESS * best + FAR for fit, best in pairs)
+
+    for point in worth_trying(axes, hopeless):
+        stack, fits[point] = stack_at(point, True), []
+        for i, fold in enumerate(folds):
+            fits[point].append(rule.fit(stack, fold.training, near, lowest[i] + FAR))
+            lowest[i], near = min(lowest[i], fits[point][i].nll), fits[point][0]
+    return [{point: fits[point][i] for point in sorted(fits)} for i in range(len(folds))]
 
 
 def round_beliefs(task: Task, person: Person, learner: Learner) -> list[Beliefs]:

@@ -1,7 +1,7 @@
 """Minimising a function that has several dips: try a grid, then search around each good dip."""
 
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
@@ -11,6 +11,7 @@ from funclearn.errors import NotConverged
 from funclearn.search.task import Array
 
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
+STRIDE = 4
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 
 type Point = tuple[float, ...]
@@ -19,6 +20,19 @@ type Point = tuple[float, ...]
 def grid_axis(low: float, high: float, count: int) -> Array:
     """Positive parameters are spaced, and searched, by their logarithm."""
     return (np.geomspace if low > 0 else np.linspace)(low, high, count)
+
+
+def worth_trying(axes: Sequence[Array], hopeless: Callable[[Point], bool]) -> Iterator[Point]:
+    """The grid's points. On one axis: every fourth, then the rest unless between hopeless ones."""
+    points = list(product(*axes))
+    if len(axes) != 1:
+        yield from points
+        return
+    ends = [*range(0, len(points) - 1, STRIDE), len(points) - 1]
+    yield from (points[i] for i in ends)
+    for left, right in pairwise(ends):
+        if not (hopeless(points[left]) and hopeless(points[right])):
+            yield from points[left + 1 : right]
 
 
 def lowest_point(
