@@ -111,7 +111,8 @@ def test_a_weight_with_no_best_value_is_marked(mixed):
     assert row.weight_1 < -1000
     assert row.weight_2 == 0
     assert row.weight_2_on_bound
-    assert row.weight_1_on_bound or (mixed and row.weight_3_on_bound)
+    assert row.weight_1_on_bound
+    assert row.weight_3_on_bound == mixed
     assert not row.weight_0_on_bound
 
 

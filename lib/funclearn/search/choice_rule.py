@@ -99,8 +99,13 @@ class ChoiceRule:
             values["tau"], bounds["tau"] = 1 / values["tau"], self.tau_bounds
         if self.lapse[0] < self.lapse[1]:
             values["lapse"], bounds["lapse"] = fit.lapse, self.lapse
+        marked = {name: on_edge(x, *bounds[name]) for name, x in values.items()}
+        signed = [name for name in values if name.startswith(WEIGHT) and values[name] != 0]
+        if any(marked[name] for name in signed):
+            # Weights that grow without limit together stop when the first meets its bound.
+            marked |= {name: abs(values[name]) > bounds[name][1] / 100 for name in signed}
         return {
-            name: (min(max(x, bounds[name][0]), bounds[name][1]), on_edge(x, *bounds[name]))
+            name: (min(max(x, bounds[name][0]), bounds[name][1]), marked[name])
             for name, x in values.items()
         }
 
