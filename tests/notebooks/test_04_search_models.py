@@ -1,0 +1,106 @@
+"""What notebook 04 computes, against scikit-learn, SciPy and the formulas."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import log_softmax
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern
+
+import funclearn as fl
+
+FEATURES = ["x1", "x2", "x3"]
+FIXED = {"gp_length_scale": 4, "gp_signal_sd": 0.4, "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def study():
+    return fl.simulate_study(seed=2, participants=120)
+
+
+@pytest.fixture(scope="module")
+def folder(study, tmp_path_factory):
+    study.write(path := tmp_path_factory.mktemp("search") / "study")
+    return str(path)
+
+
+def exact_nll(study, participant, kernel, utility):
+    """`utility` takes the mean, the SD and each card's distance from the last."""
+    own = study.learning[study.learning["participant"] == participant].sort_values("trial")
+    cards, seen = study.options.to_numpy() - 3, own[FEATURES].to_numpy() - 3
+    y, total = own["outcome"].to_numpy() / 40 - 0.5, 0
+    rows = [np.flatnonzero((cards == card).all(axis=1))[0] for card in seen]
+    for t, row in enumerate(rows):
+        gp = GaussianProcessRegressor(kernel, alpha=0.025**2, optimizer=None)
+        mean, sd = (gp.fit(seen[:t], y[:t]) if t else gp).predict(cards, return_std=True)
+        a = utility(mean, sd, np.linalg.norm(cards - seen[t - 1], axis=1) * (t > 0))
+        a[rows[:t]] = -np.inf
+        total -= log_softmax(a)[row]
+    return total
+
+
+@pytest.mark.lengthy
+def test_the_tables_and_conclusions(run_notebook, study, folder):
+    run = run_notebook("04_search_models", data=folder, **FIXED)
+    assert not run.notices
+    fits, people = run.table("search_fits"), study.participants.set_index("participant")
+    searchers = people.query("learning_type == 'active' and horizon > 1")
+    assert set(fits["participant"]) == set(searchers.index)
+
+    kernels = {"GP": ConstantKernel(0.4**2) * RBF(4), "linear": 0.25**2 * DotProduct(1)}
+    for fit in fits.groupby("model").head(3).itertuples():
+        learner, strategy = fit.model.split("-")
+        weights = {"UCB": (1, fit.beta), "mean": (1, 0), "uncertainty": (0, 1)}[strategy]
+        w = np.divide(weights, fit.tau)
+        nll = exact_nll(study, fit.participant, kernels[learner], lambda m, s, d, w=w: w @ [m, s])
+        assert fit.nll == pytest.approx(nll, abs=1e-5)
+
+    nll = fits.pivot(index="participant", columns="model", values="nll")
+    chance = searchers["horizon"].map(lambda n: np.log(27 - np.arange(n)).sum())
+    r2 = 1 - (nll + 1 + nll.columns.str.endswith("UCB")).div(chance, axis=0)
+    summary = run.table("search_models").set_index("model")
+    assert len(summary) == 6 and (summary["n"] == len(searchers)).all()
+    np.testing.assert_allclose(summary["r2"], r2.mean()[summary.index])
+    unexplained = (r2.max(axis=1) < 0).sum()
+    assert summary["best"].sum() == pytest.approx(len(searchers) - unexplained)
+    assert summary["best_without_random"].sum() == pytest.approx(len(searchers))
+    assert f"pseudo-R² is ` {r2.mean().idxmax()} `, at **{r2.mean().max():.3f}**" in run.text
+    assert f"Random choice is best for {unexplained / len(searchers):.0%}" in run.text
+
+    tests = run.table("search_tests")
+    for test in tests.itertuples():
+        own = r2 if test.subset == "all" else r2[searchers["function_type"][r2.index] == "linear"]
+        exact = stats.ttest_rel(own[test.first], own[test.second])
+        assert (test.n, test.t, test.p) == pytest.approx((len(own), *exact))
+    strong = tests.query("log_bf > log(10)")["t"]
+    assert f"first model in {(strong > 0).sum()} of these 6 tests" in run.text
+
+    by_hand, library = re.search(r"\*\*(\S+)\*\* by hand and \*\*(\S+)\*\*", run.text).groups()
+    assert by_hand == library
+    near = run.table("search_nearness").set_index("model")["r2"]
+    assert near["nearness"] < 0 < near["GP-UCB"] == pytest.approx(summary.loc["GP-UCB", "r2"])
+
+    pooled = run.table("search_people").query("parameter == 'tau'").set_index("participant")
+    alone = fits.query("model == 'GP-UCB'").set_index("participant")["tau"]
+    np.testing.assert_allclose(pooled["alone"], alone[pooled.index])
+    assert np.log(pooled["estimate"]).std() < np.log(alone).std()
+    assert pooled["estimate"].corr(alone, method="spearman") > 0.7
+
+
+@pytest.mark.slow
+def test_the_things_to_try(run_notebook, study, folder):
+    # The notebook's Matérn learner refits its settings; fixed ones can be checked exactly.
+    fixing = [("Process(kernel=", "Process(4, 0.4, kernel=")]
+    run = run_notebook("04_search_models", tried=True, edits=fixing, data=folder, **FIXED)
+    assert not run.notices
+    fits = run.table("search_fits")
+    assert len(run.table("search_models")) == 3 * 4
+    kernel = ConstantKernel(0.4**2) * Matern(4, nu=1.5)
+    for fit in fits.query("model == 'Matern-sticky'").head(3).itertuples():
+        w = np.array([fit.weight_mean, fit.weight_sd, -fit.weight_near])
+        nll = exact_nll(study, fit.participant, kernel, lambda *terms, w=w: w @ terms)
+        assert (fit.nll, fit.aic) == pytest.approx((nll, 2 * nll + 6), abs=1e-4)
+    alone = run.table("search_people").query("parameter == 'tau'")["alone"]
+    np.testing.assert_allclose(alone, fits.query("model == 'linear-UCB'")["tau"])
