@@ -157,3 +157,14 @@ def test_the_plot_runs_through_the_data(table, outcome):
         assert drawn == pytest.approx(y[rows.index].mean(), abs=0.2 * y.std())
     assert dots.lines[0].get_ydata() == pytest.approx(y.groupby(table.h).mean(), abs=0.2 * y.std())
     plt.close("all")
+
+
+def test_the_plot_averages_over_every_row():
+    a, b, x, noise = np.random.default_rng(1).normal(size=(4, 2000))
+    table = pd.DataFrame({"a": a, "b": b, "x": x, "y": 2 * b + noise / 2})
+    table["band"] = pd.cut(a, [-9, 0, 9, 99])
+    fit = regress("y ~ x + a + b + band", table, seed=1, test=[])
+    (line,) = plot_fit(fit, "x").lines
+    assert np.interp(x.mean(), *line.get_data()) == pytest.approx(table.y.mean(), abs=0.003)
+    assert plot_fit(fit, "band").lines[0].get_ydata() == pytest.approx(table.y.mean(), abs=0.05)
+    plt.close("all")

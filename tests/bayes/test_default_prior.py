@@ -17,6 +17,8 @@ FORMULAS = [
     "y ~ a + I(a^2) + I(a^3) + b + I(a * b)",
     "y ~ (a + I(a**2)) * g",
     "y ~ poly(a, 2) * b",
+    "y ~ scale(a) + I(-a^2.0 / 100) + b",
+    "y ~ h + a + I((h == 'u') * a)",
     "y ~ g / a + h",
     "y ~ g:h + b",
 ]
@@ -46,7 +48,10 @@ def disguised(table, seed):
 @given(st.integers(0, 10**6))
 def test_no_bayes_factor_depends_on_origins_units_labels_or_order(formula, seed):
     table = unbalanced()
-    before, after = (summarise(formula, t) for t in (table, disguised(table, seed)))
+    other = disguised(table, seed)
+    if "'u'" in formula:
+        other["h"] = table.h
+    before, after = (summarise(formula, t) for t in (table, other))
     for term in set(before.terms[1:]):
         assert exact_log_bf(after, term) == pytest.approx(exact_log_bf(before, term), abs=1e-4)
 
@@ -123,3 +128,15 @@ def test_random_slopes_on_years_are_found():
     fit = regress("y ~ year + (1 + year | g)", pd.DataFrame({"y": y, "year": year, "g": g}), seed=1)
     assert fit.parameters.loc["sd(year)", "mean"] == pytest.approx(0.5, abs=0.06)
     assert -2 < fit.effects.log_bf["year"] < 0
+
+
+def test_the_unit_inside_a_logarithm_does_not_matter():
+    table, formula = unbalanced().eval("a = exp(a)"), "y ~ log(a) + I(log(a)^2)"
+    seconds, ms = (summarise(formula, t) for t in (table, table.eval("a = 1000 * a")))
+    assert exact_log_bf(ms, "log(a)") == pytest.approx(exact_log_bf(seconds, "log(a)"))
+
+
+def test_a_curve_keeps_the_centring_of_its_prior():
+    statistics = summarise("y ~ a * b", unbalanced().eval("b = b + 5"))
+    prior = Prior(coefficient_sd={"b": 1, "a:b": 0.1})
+    assert sensitivity(statistics, "a", [1e-9], prior) == pytest.approx([0], abs=1e-5)

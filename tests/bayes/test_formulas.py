@@ -146,3 +146,17 @@ def test_a_bad_formula_names_its_cause(reference, formula, error, cause):
     table = small.assign(one=1, active=1 - small.passive, row=range(120))
     with pytest.raises(error, match=cause):
         regress(formula, table.assign(text=table.row.astype(str)))
+
+
+def test_a_mean_is_taken_before_incomplete_rows_are_dropped(table):
+    design = build_design("y ~ scale(a)", table.assign(y=table.y.mask(table.a > 0.5)))
+    standard = (table.a - table.a.mean()) / table.a.std()
+    assert design.x["scale(a)"].tolist() == pytest.approx(standard[table.a <= 0.5].tolist())
+
+
+@pytest.mark.parametrize(
+    "right", ["0 + c + scale(c):b", "c:a + scale(c):a:b", "a + I(a * mean(b))*c", "I(2 * a^2) + b"]
+)
+def test_centring_never_changes_the_model(table, right):
+    design = build_design(f"y ~ {right}", table)
+    assert least_squares(design) == pytest.approx(least_squares(design.recoded((False, False))))

@@ -125,3 +125,10 @@ def test_an_imprecise_evidence_is_never_shown(answers, monkeypatch):
     monkeypatch.setattr(importance, "MAX_ERROR", 1e-6)
     with pytest.raises(NotConverged, match="error"):
         regress("correct ~ hard", answers, seed=1)
+
+
+def test_two_proportions_are_enough_and_empty_rows_are_dropped():
+    table = pd.DataFrame({"c": list("aba"), "share": [0.29, 0.57, 0], "n": [100, 100, 0]})
+    fit = regress("cbind(share * n, (1 - share) * n) ~ c", table, seed=1)
+    assert (fit.rows, fit.dropped) == (2, 1)
+    assert fit.predict(table[:2])["mean"].tolist() == pytest.approx([0.29, 0.57], abs=0.01)

@@ -6,6 +6,7 @@ same models as before, but none depends on a number's origin or on the reference
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
 from math import prod
@@ -29,7 +30,8 @@ class Variable:
     expression: Expression
     levels: pd.Index | None  # of a factor
     means: np.ndarray  # of a number's columns; 1/k for each level of a factor
-    bases: tuple[str, ...]  # ("a", "a") for I(a^2); otherwise its own name
+    bases: tuple[str, ...]  # what it multiplies, such as a and a for I(a^2); or its own name
+    constant: float = 1.0  # by which that product is multiplied
 
     def encode(self, rows: pd.DataFrame) -> np.ndarray:
         value = self.expression.evaluate(rows)
@@ -69,12 +71,15 @@ def find_variables(
             shares = np.full(len(levels), 1 / len(levels))
             variables[name] = Variable(expression, levels, shares, (name,))
             continue
-        columns = [Expression.read(f"`{column}`") for column in expression.powers]
-        bases = find_variables(columns, rows, weights)
-        is_product = bases and all(base.levels is None for base in bases.values())
-        parts = tuple(expression.powers.elements()) if is_product else (name,)
         means = np.average(value.reshape(len(rows), -1), axis=0, weights=weights)
-        variables |= {**bases, name: Variable(expression, None, means, parts)}
+        variables[name] = Variable(expression, None, means, (name,))
+        constant, bases = expression.factorise()
+        # A base such as mean(a) is one number, and the columns of poly() are no single base.
+        if len(bases) > 1 and len(means) == 1:
+            with suppress(InputError):
+                variables |= find_variables(bases, rows, weights)
+                names = tuple(base.name for base in bases)
+                variables[name] = Variable(expression, None, means, names, constant)
     return variables
 
 
@@ -90,6 +95,7 @@ class Part(NamedTuple):
 class Coding:
     variables: dict[str, Variable]
     columns: dict[str, list[Part]]
+    constants: list[float]  # for each column
     terms: tuple[str, ...]  # for each column; a factor's contrasts share one
 
     def encode(self, rows: pd.DataFrame) -> Values:
@@ -101,7 +107,7 @@ class Coding:
             name: prod((values[v][:, j] - centre for v, j, centre in parts), start=1.0)
             for name, parts in self.columns.items()
         }
-        return pd.DataFrame(columns, index, dtype=float)
+        return pd.DataFrame(columns, index, dtype=float) * self.constants
 
     def matrix(self, rows: pd.DataFrame) -> pd.DataFrame:
         return self.multiply(self.encode(rows), rows.index)
@@ -110,14 +116,16 @@ class Coding:
 def code(
     terms: tuple[Term, ...],
     variables: dict[str, Variable],
+    rows: pd.DataFrame,
     centred_from: int | None,
     references: Mapping[str, int],
 ) -> Coding:
     """Centre each column that multiplies at least `centred_from` variables; None centres none."""
     _require_margins(terms, variables)
-    centrable = _centrable(terms, variables)
+    centrable = _centrable(terms, variables, _synonyms(variables, rows))
     columns: dict[str, list[Part]] = {}
     owners: list[str] = []
+    constants = []
     for term, reduced in _full_rank(terms, variables):
         contrast = {name: references.get(name, 0) for name in reduced if reduced[name]}
         choices = [
@@ -138,9 +146,10 @@ def code(
                 Part(name, j, variables[name].means[j] * (name in centred)) for name, j in parts
             ]
             owners.append(term_name(term))
+            constants.append(prod(variables[name].constant for name in reduced))
     if len(columns) < len(owners):
         raise InputError("Two of the model's columns would have the same name: rename a level.")
-    return Coding(variables, columns, tuple(owners))
+    return Coding(variables, columns, constants, tuple(owners))
 
 
 def _require_margins(terms: tuple[Term, ...], variables: dict[str, Variable]) -> None:
@@ -175,7 +184,22 @@ def _full_rank(
     ]
 
 
-def _centrable(terms: tuple[Term, ...], variables: dict[str, Variable]) -> set[str]:
+def _synonyms(variables: dict[str, Variable], rows: pd.DataFrame) -> dict[str, str]:
+    """For each variable, the first that differs only in origin and unit: x, for scale(x)."""
+    synonyms, directions = {name: name for name in variables}, {}
+    for name, variable in variables.items():
+        if len(variable.means) == (1 if variable.levels is None else 2):
+            column = variable.encode(rows)[:, -1]
+            column = column - column.mean()
+            directions[name] = column = column / (np.linalg.norm(column) or 1)
+            same = (other for other, d in directions.items() if abs(d @ column) > 1 - 1e-13)
+            synonyms[name] = next(same, name)
+    return synonyms
+
+
+def _centrable(
+    terms: tuple[Term, ...], variables: dict[str, Variable], synonyms: dict[str, str]
+) -> set[str]:
     """The numbers whose origin the model ignores: with each product, it has the one without them.
 
     In `y ~ a:b` or `y ~ 0 + a`, zero means something, and centring would fit another model.
@@ -185,8 +209,12 @@ def _centrable(terms: tuple[Term, ...], variables: dict[str, Variable]) -> set[s
         factors = [name for name in term if variables[name].levels is not None]
         numbers = [base for name in term if name not in factors for base in variables[name].bases]
         for size in range(len(factors) + 1):
-            spanned |= {tuple(sorted([*numbers, *some])) for some in combinations(factors, size)}
-    needed = {
-        name for p in spanned for i, name in enumerate(p) if p[:i] + p[i + 1 :] not in spanned
+            for some in combinations(factors, size):
+                spanned.add(tuple(sorted(synonyms[name] for name in [*numbers, *some])))
+    fixed = {name for p in spanned for i, name in enumerate(p) if p[:i] + p[i + 1 :] not in spanned}
+    # Where the origin matters, x and scale(x) are different variables after all.
+    if apart := {name: name for name, first in synonyms.items() if first in fixed - {name}}:
+        return _centrable(terms, variables, synonyms | apart) - apart.keys() - fixed
+    return {
+        name for name, v in variables.items() if v.levels is None and synonyms[name] not in fixed
     }
-    return {name for name, v in variables.items() if v.levels is None} - needed

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
@@ -79,13 +78,11 @@ class Expression:
         functions = [node.func for node in nodes if isinstance(node, ast.Call)]
         return {node.id for node in nodes if isinstance(node, ast.Name) and node not in functions}
 
-    @property
-    def powers(self) -> Counter[str]:
-        """{"a": 2, "b": 1} for `I(a^2 * b)`, and nothing for what is no product of columns."""
-        match self.tree:
-            case ast.Call(func=ast.Name(id="I"), args=[product], keywords=[]):
-                return _powers(product)
-        return Counter()
+    def factorise(self) -> tuple[float, list["Expression"]]:
+        """`I(a^2 * log(b) / 4)` as 0.25 and the numbers a, a and log(b)."""
+        constant, bases = _factorise(self.tree)
+        calls = [ast.Call(ast.Name("as.numeric"), [base], []) for base in bases]
+        return constant, [Expression(ast.unparse(call), call, self.state) for call in calls]
 
     def evaluate(self, rows: pd.DataFrame) -> Any:
         """A pandas Categorical for text and factors; otherwise an array of floats or booleans."""
@@ -159,12 +156,22 @@ def _column(column: pd.Series) -> Any:
     return column.to_numpy(dtype=bool if kind == "boolean" else float)
 
 
-def _powers(node: ast.expr) -> Counter[str]:
+def _factorise(node: ast.expr) -> tuple[float, list[ast.expr]]:
     match node:
-        case ast.Name(id=name):
-            return Counter([name])
-        case ast.BinOp(left, ast.Mult(), right) if _powers(left) and _powers(right):
-            return _powers(left) + _powers(right)
-        case ast.BinOp(base, ast.Pow(), ast.Constant(value=int(power))) if power < 10:
-            return Counter(power * list(_powers(base).elements()))
-    return Counter()
+        case ast.Constant(value=int() | float() as value):
+            return value, []
+        case ast.Call(func=ast.Name(id="I"), args=[inner]):
+            return _factorise(inner)
+        case ast.UnaryOp(ast.USub(), inner):
+            constant, bases = _factorise(inner)
+            return -constant, bases
+        case ast.BinOp(left, ast.Mult(), right):
+            (a, first), (b, second) = _factorise(left), _factorise(right)
+            return a * b, first + second
+        case ast.BinOp(left, ast.Div(), ast.Constant(value=int() | float() as divisor)):
+            constant, bases = _factorise(left)
+            return constant / divisor, bases
+        case ast.BinOp(base, ast.Pow(), ast.Constant(value=int() | float() as k)) if k in range(10):
+            constant, bases = _factorise(base)
+            return constant**k, bases * int(k)
+    return 1.0, [node]

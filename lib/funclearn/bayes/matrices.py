@@ -1,5 +1,6 @@
 """From a formula and a table to the matrices of the linear predictor Xβ + Zb."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,16 +40,18 @@ class Design:
     def fixed(self) -> Coding:
         # An intercept absorbs the origins of main effects, so they can stay as R has them.
         least = 2 if () in self.formula.fixed else 1
-        return code(self.formula.fixed, self.variables, least if self.centred[0] else None, {})
+        return code(
+            self.formula.fixed, self.variables, self.rows, least if self.centred[0] else None, {}
+        )
 
     @cached_property
     def random(self) -> Coding:
         if not (self.centred[1] and any(self.formula.random)):
-            return code(self.formula.random, self.variables, None, {})
+            return code(self.formula.random, self.variables, self.rows, None, {})
         # Independent priors on the SDs single out the reference level, so no name may choose it.
         factors = {n for t in self.formula.random for n in t if len(self.variables[n].means) > 2}
         references = {name: self._most_typical_level(name) for name in factors}
-        return code(self.formula.random, self.variables, 1, references)
+        return code(self.formula.random, self.variables, self.rows, 1, references)
 
     @cached_property
     def x(self) -> pd.DataFrame:
@@ -74,13 +77,22 @@ class Design:
 def build_design(formula: str, table: pd.DataFrame, family: str | None = None) -> Design:
     """Read `y ~ a * b + (1 + a | group)`, dropping the rows that miss any of its variables."""
     parsed = parse_formula(formula)
-    rows = select_columns(table, parsed.variables).dropna()
-    if len(rows) < 3:
-        raise Unsupported(f"A regression needs at least 3 complete rows; there are {len(rows)}.")
+    table = select_columns(table, parsed.variables)
+    rows = table.dropna()
+    if len(rows) < (least := 1 if parsed.outcome.startswith("cbind(") else 3):
+        raise Unsupported(
+            f"A regression needs at least {least} complete rows; there are {len(rows)}."
+        )
     for name, column in rows.items():
         if column.nunique() == 1 and (name == parsed.outcome or name in parsed.expressions):
             raise Unsupported(f"`{name}` is constant, so the regression cannot use it.")
+    if len(rows) < len(table):  # R takes a mean or a scale before it drops incomplete rows
+        for expression in (parsed.response, *parsed.expressions.values()):
+            with suppress(InputError):
+                expression.evaluate(table.dropna(subset=list(expression.columns)))
     y, trials = _outcome(parsed, rows, family)
+    if trials is not None:
+        rows, y, trials = rows[trials > 0], y[trials > 0], trials[trials > 0]
     names = dict.fromkeys(name for term in (*parsed.fixed, *parsed.random) for name in term)
     if parsed.outcome in names:
         raise InputError(f"`{parsed.outcome}` is the outcome, so it cannot be a predictor too.")
@@ -129,18 +141,21 @@ def _outcome(
     if family is not None and family not in FAMILIES:
         raise InputError(f'The family is "gaussian" or "binomial", not {family!r}. {BAMBI}')
     name, y = formula.outcome, formula.response.evaluate(rows)
+    if isinstance(y, pd.Categorical) and set(y) == {0, 1}:
+        y = np.asarray(y)
     if isinstance(y, pd.Categorical):
         words = y.astype(str)
         if {word.lower() for word in set(words)} not in ANSWERS:
             raise InputError(
                 f"The outcome `{name}` must be one column of numbers, or of yes and no. To count "
-                f'one answer as a success, write `{name} == "{words[0]}" ~ …`. {BAMBI}'
+                f"one answer as a success, write `{name} == {y.tolist()[0]!r} ~ …`. {BAMBI}"
             )
         y = pd.Series(words).str.lower().isin(["yes", "true"]).to_numpy()
     if y.ndim > 1:
         if family == "gaussian" or not name.startswith("cbind("):
             raise InputError(f"The outcome `{name}` must be one column of numbers.")
-        if (y < 0).any() or (y % 1).any() or not y.any():
+        counts, y = y, y.round()
+        if (y < 0).any() or np.abs(counts - y).max() > 1e-6 or not y.any():
             raise InputError(f"`{name}` must count successes and failures, in whole numbers ≥ 0.")
         return y[:, 0], y.sum(axis=1)
     values = np.unique(y := y.astype(float))

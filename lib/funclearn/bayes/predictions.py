@@ -72,8 +72,14 @@ class Draws:
 def predict(draws: Draws, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     formula = draws.design.formula
     needed = sorted(formula.columns_of([*formula.fixed, *formula.random]))
-    groups = formula.columns_of(formula.groups) & {*table, *table.index.names}
+    index = select_columns(table, needed).index
+    groups = formula.columns_of(formula.groups) & {*table, *index.names}
     rows = select_columns(table, sorted({*needed, *groups}))
+    whole = [term for term in formula.groups if formula.columns_of([term]) <= groups]
+    if groups - formula.columns_of(whole) - set(needed):
+        raise InputError(
+            f"To name a group, give all of {sorted(formula.columns_of(formula.groups))}."
+        )
     for name in groups:
         # Were 7 and "7" different people, known ones would pass for new without a word.
         kinds = {pd.api.types.is_string_dtype(t[name].dropna()) for t in (rows, draws.design.rows)}

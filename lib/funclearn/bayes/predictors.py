@@ -48,7 +48,7 @@ def describe_predictors(
 ) -> Predictors:
     """A row of weight n counts as n equal rows."""
     weights = np.ones(len(x)) if weights is None else weights
-    require_independent(x[weights > 0], columns, "predictors")
+    require_independent(x, columns, "predictors")
     means = weights @ x / weights.sum()
     # An intercept's column must centre to exactly zero, whatever the rounding of its mean.
     centred = (x - means) * (np.array(columns) != INTERCEPT)

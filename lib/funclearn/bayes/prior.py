@@ -1,7 +1,7 @@
 """The priors of a regression."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 
 import numpy as np
@@ -32,6 +32,7 @@ class Prior:
     intercept_sd: float | None = None
     coefficient_sd: float | Mapping[str, float] | None = None
     sd_scale: float | None = None
+    _centred: bool = field(default=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         sds = self.coefficient_sd
@@ -42,7 +43,8 @@ class Prior:
 
     def centres(self, x: Predictors) -> tuple[bool, bool]:
         """Whether X and Z are centred. A prior in numbers applies to the columns as they are."""
-        return len(self._given(x)) < sum(t != INTERCEPT for t in x.terms), self.sd_scale is None
+        has_default = len(self._given(x)) < sum(term != INTERCEPT for term in x.terms)
+        return self._centred or has_default, self.sd_scale is None
 
     def coefficient_sds(self, x: Predictors) -> dict[str, float]:
         """The prior SD that each column's coefficient has on this data, the intercept's apart."""
@@ -52,7 +54,8 @@ class Prior:
     def with_term_sd(self, x: Predictors, term: str, sd: float) -> "Prior":
         """The same prior, but for one term. A sensitivity curve must change nothing else."""
         changed = np.delete(x.columns, x.kept(term)).tolist()
-        return replace(self, coefficient_sd=self._given(x) | dict.fromkeys(changed, sd))
+        sds = self._given(x) | dict.fromkeys(changed, sd)
+        return replace(self, coefficient_sd=sds, _centred=self.centres(x)[0])
 
     def rows(self, x: Predictors, without: str | None = None) -> np.ndarray:
         """The prior as pseudo-observations [A m], such that Aβ − m is standard normal."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -45,13 +46,17 @@ def regress(
     test = design.formula.terms if test is None else list(map(model.predictors.find_term, test))
     if draws is None:
         draws = 500 if design.z.shape[1] < 2 else 1500
-    if not isinstance(draws, int) or draws < 100:
+    if isinstance(seed, Real) and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"The seed is a whole number from 0, not {seed!r}.")
+    if not isinstance(draws, int | np.integer) or draws < 100:
         raise InputError(f"`draws` must be a whole number of at least 100, not {draws!r}.")
 
     rng = np.random.default_rng(seed)
     lacking = [None, *dict.fromkeys(test)]
     jobs = zip(lacking, rng.spawn(len(lacking)), strict=True)
-    fits = sweep(lambda job: model.sample(job[0], draws, job[1]), jobs, "Fitting models", workers)
+    fits = sweep(
+        lambda job: model.sample(job[0], int(draws), job[1]), jobs, "Fitting models", workers
+    )
     model.samples = dict(zip(lacking, fits, strict=True))
     evidence, reduced = fits[0].evidence, {term: model.samples[term].evidence for term in test}
 

@@ -176,10 +176,13 @@ def compare(first: Regression, second: Regression) -> BayesFactor:
     same_rows = Counter(a.itertuples(index=False)) == Counter(b.itertuples(index=False))
     # A table may have been renumbered. But if both fits dropped rows, they may be different ones.
     renumbered = a[["y", "n"]].equals(b[["y", "n"]]) and not (first.dropped and second.dropped)
-    if not (same_rows or renumbered):
+    # Outcomes that are mostly distinct identify their rows, in any order.
+    reordered = a["y"].nunique() > len(a) / 2 and sorted(a["y"]) == sorted(b["y"])
+    if not (same_rows or renumbered or reordered):
         raise InputError(
             f"The fits explain different rows or outcomes: `{first.design.formula.outcome}` in "
             f"{first.rows:,} rows, and `{second.design.formula.outcome}` in {second.rows:,}. Drop "
-            "the rows with missing values first, and fit both models to that one table."
+            "the rows with missing values first, and fit both models to that one table, with the "
+            "same index."
         )
     return BayesFactor.between(first.evidence, second.evidence)

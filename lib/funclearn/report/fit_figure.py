@@ -80,14 +80,15 @@ def _average_prediction(
     fit: "Regression", rows: pd.DataFrame, x: str, grid: np.ndarray | pd.Index
 ) -> np.ndarray:
     """The mean and the interval's ends (3, grid), had every row each value of x in turn."""
-    counts = rows.assign(**{x: 0}).value_counts()
-    weights = counts.to_numpy()
-    if len(counts) > 50:  # an evenly spread sample stands in for them
-        rows = rows.sort_values([name for name in rows if name != x])
-        others, weights = rows.iloc[np.linspace(0.01, 0.99, 50).dot(len(rows)).astype(int)], None
-    else:
-        others = counts.index.to_frame(index=False)
-    draws = fit.draws
-    expected = (draws.expected(*draws.linear_predictor(others.assign(**{x: v}))) for v in grid)
-    averages = np.column_stack([np.average(values, 1, weights) for values in expected])
-    return np.vstack([averages.mean(axis=0), np.quantile(averages, [0.025, 0.975], axis=0)])
+    draws, averages = fit.draws, []
+    spread = draws.roots[0][:, 0, :1] if draws.roots else np.zeros(1)  # a logistic model's SD
+    for value in grid:
+        is_category = isinstance(rows[x].dtype, pd.CategoricalDtype)
+        same = pd.Categorical([value] * len(rows)) if is_category else value
+        columns = fit.design.fixed.matrix(rows.assign(**{x: same})).to_numpy()
+        # Rows with nearly the same prediction are pooled.
+        order = np.argsort(columns @ draws.beta.mean(axis=0))
+        pools = np.array_split(columns[order], min(len(rows), 40))
+        eta = draws.beta @ np.column_stack([pool.mean(axis=0) for pool in pools])
+        averages.append(np.average(draws.expected(eta, spread), 1, list(map(len, pools))))
+    return np.vstack([np.mean(averages, axis=1), np.quantile(averages, [0.025, 0.975], axis=1)])
