@@ -117,7 +117,7 @@ def test_the_findings_say_which_score_is_which(run):
 
 @pytest.mark.slow
 def test_the_things_to_try_and_the_conclusions_on_everyone(run_notebook, open_data):
-    run = run_notebook(NAME, tried=True, other_input_bins=[])
+    run = run_notebook(NAME, tried=True, other_input_bins=[], workers=1)
     sweep = run.table("real_searchers_learning").set_index("model").r2["sweep"]
     assert sweep == pytest.approx(sweep_scores(open_data, either_way=True).mean(), abs=1e-4)
 
