@@ -61,8 +61,8 @@ lint: $(ENV)
 	$(BIN)/mypy
 
 bench: $(ENV)
-	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/regression.py
+	$(BIN)/python benchmarks/search.py
 
 # The only target that rewrites the committed notebooks. It ignores DATA, OUT and ARGS.
 refresh: $(ENV)
