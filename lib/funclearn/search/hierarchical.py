@@ -75,7 +75,8 @@ def fit_hierarchical(
         if signed:
             value, score = logit(SIGNED_SCALE * theta)
             return value, SIGNED_SCALE * score
-        weights = np.exp(theta.cumsum(axis=1))  # 1/τ and β/τ, for terms of unit spread
+        # 1/τ and β/τ, for terms of unit spread. Only a diverging step reaches the cap.
+        weights = np.exp(np.minimum(theta.cumsum(axis=1), 60))
         value, score = logit(weights)
         return value, (score * weights)[:, ::-1].cumsum(axis=1)[:, ::-1].copy()
 
