@@ -126,9 +126,9 @@ def trials_figure(
         extend = "max" if top is not None and top < values.max() else "neither"
         scale = PowerNorm(0.5, 0, 1) if title.endswith("probability") else PowerNorm(1, vmax=top)
         cells = ax.pcolormesh(np.arange(len(played)) + 1, range(len(order)), values, norm=scale)
-        ticks, side = [0, 0.1, 0.3, 0.6, 1], "right" if len(starts) else "bottom"
-        bar = {"ticks": ticks if scale.gamma < 1 else None, "location": side, "extend": extend}
-        figure.colorbar(cells, ax=ax, pad=0.02, aspect=16, **bar)
+        ticks = [0, 0.1, 0.3, 0.6, 1] if scale.gamma < 1 else None
+        side = "right" if len(starts) else "bottom"
+        figure.colorbar(cells, ax=ax, ticks=ticks, location=side, extend=extend, pad=0.02)
         ax.scatter(np.arange(len(played)) + 1, row, s=12, color="white", edgecolor="black", lw=0.6)
         ax.vlines(starts + 0.5, -0.5, len(order) - 0.5, color="white")
         ax.set(title=title, xlabel="Choice (white lines part rounds)" if len(starts) else "Choice")

@@ -1,6 +1,5 @@
 """A search model fitted to everyone at once, with people's parameters drawn from a population."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -127,7 +126,7 @@ def _report(
     variables: dict[str, Array],
     stats: Any,
     names: list[str],
-    levels: list[Hashable],
+    levels: list[str],
     people: pd.DataFrame,
     signed: bool,
 ) -> HierarchicalFit:

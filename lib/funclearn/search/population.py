@@ -125,8 +125,8 @@ def sample_population(
     repeated = bool(person.max() + 1 < len(person))
     data = {"group": group, "person": person} | _laplace_guess(likelihood, (len(group), count))
     variables_at, density_at, names = _compile(count, repeated)
-    sizes = [group.max() + 1, 1 + repeated, *[person.max() + 1] * repeated, len(group)]
-    ends, size = np.cumsum([0, *sizes]), int(sum(sizes)) * count
+    sizes = [int(group.max()) + 1, 1 + repeated, *[int(person.max()) + 1] * repeated, len(group)]
+    ends, size = np.cumsum([0, *sizes]), sum(sizes) * count
     shapes = {"mu": sizes[0], "sigma": sizes[1], "theta": sizes[-1]}
 
     def variables(x: Array) -> dict[str, Array]:
@@ -143,7 +143,7 @@ def sample_population(
         make_logp_fn=lambda: log_density,
         make_expand_fn=lambda *seeds: variables,
         expanded_dtypes=[np.dtype(float)] * len(shapes),
-        expanded_shapes=[(int(rows), count) for rows in shapes.values()],
+        expanded_shapes=[(rows, count) for rows in shapes.values()],
         expanded_names=list(shapes),
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
     )

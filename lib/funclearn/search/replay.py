@@ -37,7 +37,8 @@ def replay_models(
     task, names = comparison.task, list(comparison.models if models is None else models)
     if PEOPLE in names or not 0 <= noise_sd < np.inf:
         raise InputError(f"noise_sd must be zero or more, and no model may be named {PEOPLE!r}")
-    rng, labels, played = np.random.default_rng(seed), [], []
+    rng, labels = np.random.default_rng(seed), []
+    played: list[tuple[float, ...]] = []
     for person in progress(comparison.people, "Replaying people"):
         fitted = {m: comparison.parameters(person.name, m, person.condition) for m in names}
         for r in (r for r in person.rounds if rounds is None or r.label in rounds):
