@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from funclearn.errors import InputError, Unsupported
 from funclearn.report.style import COLOURS, GREY, WIDTH, plain
 from funclearn.search import MODELS, Comparison
-from funclearn.search.models import RANDOM
-from funclearn.search.replay import PEOPLE
+from funclearn.search.models import RANDOM, WEIGHT
+from funclearn.search.replay import PEOPLE, as_list
 
 # Cool colours for the Gaussian process, warm ones for the linear learner.
 MODEL_COLOURS = dict(zip(MODELS, [COLOURS[i] for i in (0, 5, 2, 1, 3, 4)], strict=True))
@@ -75,11 +75,14 @@ def parameters_figure(comparison: Comparison, model: str) -> Figure:
     grid = figure.subplots(len(parts), len(names), squeeze=False, sharex="col", sharey=True)
     for axes, (level, part) in zip(grid, parts, strict=True):
         for ax, name in zip(axes, names, strict=True):
-            low, high = fits[name].min(), fits[name].max()
+            # A signed weight's bound is so far out that fits on it are drawn in the end bins.
+            free = fits[name][~fits[f"{name}_on_bound"]]
+            shown = free if name.startswith(WEIGHT) and free.nunique() > 1 else fits[name]
+            low, high = shown.min(), shown.max()
             wide = low > 0 and high > 20 * low
-            edges = np.histogram_bin_edges(np.log(fits[name]) if wide else fits[name], 25)
+            edges = np.histogram_bin_edges(np.log(shown) if wide else shown, 25)
             edges = np.geomspace(low, high, len(edges)) if wide else edges
-            values, stuck = part[name], part[f"{name}_on_bound"]
+            values, stuck = part[name].clip(low, high), part[f"{name}_on_bound"]
             groups, labels = [values[~stuck], values[stuck]], ["inside the bounds", "on a bound"]
             ax.hist(groups, edges, stacked=True, color=COLOURS[:2], label=labels)
             ax.axvline(values.median(), color="black", linewidth=1, label="median")
@@ -99,7 +102,7 @@ def trials_figure(
 ) -> Figure:
     """One person's beliefs and choice probabilities by option and choice, rounds end to end."""
     trials = comparison.trial_by_trial(participant, model, condition)
-    trials = trials if rounds is None else trials[trials["round"].isin(rounds)]
+    trials = trials if rounds is None else trials[trials["round"].isin(as_list(rounds))]
     if trials.empty:
         raise Unsupported(f"Participant {participant} chose nothing in the rounds {rounds!r}")
     options = comparison.task.options
@@ -141,6 +144,8 @@ def trials_figure(
 
 def replay_figure(replayed: pd.DataFrame, by: str | None = None) -> Figure:
     """Models' learning curves and step sizes over people's, in a row for each level of `by`."""
+    if by and by not in replayed:
+        raise InputError(f"`by` must be one of the columns {list(replayed)}, not {by!r}")
     players = list(replayed["player"].unique())
     colours = dict(zip(players, model_colours(players), strict=True))
     parts = list(replayed.groupby(by, sort=False)) if by else [("", replayed)]

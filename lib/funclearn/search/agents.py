@@ -31,7 +31,8 @@ def simulate_agent(
     are named as in a comparison's `fits`: tau, beta, weight_mean, lapse, length_scale and so on.
     """
     rule, learner, values = _ready(model, parameters)
-    given, truth = _rows(task, shown, "shown"), task.scale(finite(outcomes, "outcomes"))
+    given, rng = _rows(task, shown, "shown"), np.random.default_rng(rng)
+    truth = task.scale(finite(task.aligned(outcomes, 0), "outcomes"))
     total, options = len(given) + n, len(task.options)
     if n < 0 or (total > options and not task.repeats):
         raise InputError(f"Cannot make {n} choices among {options - len(given)} options")

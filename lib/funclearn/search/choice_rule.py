@@ -85,6 +85,32 @@ class ChoiceRule:
         nll, weights, lapse = result
         return Fit(nll, weights, lapse, stack.names, bounds)
 
+    def tempered(self, stack: Stack, trials: Indices, fit: Fit) -> Fit:
+        """Pull back the signed weights that these trials leave unlimited, before they predict.
+
+        Someone who never repeated a choice would otherwise be certain never to. The weights stop
+        where the nll is ½ above its limit, as if half of an exception had been seen.
+        """
+        flags = self.parameters(fit)
+        loose = np.array([name.startswith(WEIGHT) and flags[name][1] for name in fit.names])
+        if not fit.weights[loose.nonzero()].any():
+            return fit
+        problem = self._problem(stack, trials, self.lapse)
+
+        def within(log_share: float) -> Fit:
+            limits = np.where(loose, np.exp(log_share) * np.abs(fit.weights), fit.bounds[:, 1])
+            bounds, start = np.outer(limits, [-1, 1]), fit.weights * ~loose
+            nll, weights, lapse = fit_weights(problem, bounds, False, start, np.inf)
+            if isnan(nll):
+                raise NotConverged(f"The fit of a choice rule to {self.person} did not converge")
+            return fit._replace(nll=nll, weights=weights, lapse=lapse)
+
+        low, high = -20.0, 0.0
+        for _ in range(16):
+            middle = (low + high) / 2
+            low, high = (middle, high) if within(middle).nll > fit.nll + 0.5 else (low, middle)
+        return within(high)
+
     def score(self, stack: Stack, trials: Indices, fit: Fit) -> float:
         """The nll of these trials, with nothing fitted to them."""
         return choice_nll(fit.weights, self._problem(stack, trials, (fit.lapse, fit.lapse)))[0]

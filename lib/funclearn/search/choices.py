@@ -157,8 +157,10 @@ def _check_outcomes(choices: pd.DataFrame, outcome: Array, person: Indices, task
     stated = f"outcome_range ({low:g}, {high:g})"
     is_far = np.abs(task.scale(outcome)) > 0.5 + OVERSHOOT
     below = np.unique(outcome[outcome < low])
-    if len(below) == 1 and below[0] in MISSING_CODES:
-        is_far |= outcome == below[0]
+    for code in np.intersect1d(below, MISSING_CODES):
+        # A real outcome of that size would have others near it.
+        if np.count_nonzero(below < (code + low) / 2) == 1:
+            is_far |= outcome == code
     problem = (
         f"this outcome is far outside {stated}. If it is a code for a missing value, leave the row "
         "out; otherwise correct the range"

@@ -91,12 +91,17 @@ class Fitter:
         axes = [np.unique(values) for values in zip(*on_grid, strict=True)]
         point = lowest_point(axes, list(on_grid.values()), nll_at) if axes else ()
         fit = fits[point]
-        parameters = rule.parameters(fit)
+        parameters, nll = rule.parameters(fit), fit.nll
+        if self.leave_rounds_out:
+            stack = stack_at(point, point in on_grid)
+            used = rule.tempered(stack, fold.training, fit)
+            nll = rule.score(stack, fold.test, used)
+            if used is not fit:
+                parameters = {
+                    k: (x, parameters[k][1]) for k, (x, _) in rule.parameters(used).items()
+                }
         for (name, bounds), value in zip(model.learner.free.items(), point, strict=True):
             parameters[name] = value, on_edge(value, *bounds)
-        nll = fit.nll
-        if self.leave_rounds_out:
-            nll = rule.score(stack_at(point, point in on_grid), fold.test, fit)
         return {
             "nll": nll,
             "training_nll": fit.nll,

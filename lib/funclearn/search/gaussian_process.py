@@ -70,9 +70,11 @@ class GaussianProcess(Learner):
         points = np.concatenate([seen, at])
         stated = self.prior_mean(points) if callable(self.prior_mean) else self.prior_mean
         prior = finite(stated, "prior_mean")
-        if prior.shape not in ((), (len(points),)):
+        if prior.shape not in ((), (len(points),), (len(points), 1)):
             raise InputError("prior_mean must return a number for each point")
-        at_seen, elsewhere = np.split(task.scale(prior) + np.zeros(len(points)), [len(seen)])
+        at_seen, elsewhere = np.split(
+            task.scale(prior.ravel()) + np.zeros(len(points)), [len(seen)]
+        )
         beliefs = self._centred_beliefs(task, seen, outcomes - at_seen, at, first)
         return replace(beliefs, mean=beliefs.mean + elsewhere)
 

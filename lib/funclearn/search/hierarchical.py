@@ -62,7 +62,7 @@ def fit_hierarchical(
     terms = comparison.terms(model, **{k: v for k, v in held.items() if k != "lapse"})
     low, high = comparison.models[model].lapse
     lapse = held.get("lapse", low if low == high else np.nan)
-    if not 0 <= lapse < 1:
+    if np.ndim(lapse) or not 0 <= lapse < 1:
         raise InputError("Hold this model's lapse at a number from 0 to below 1, as in lapse=0.05")
     labels = _group_labels(terms.people, groups)
     logit = PooledLogit(terms, float(lapse))
@@ -100,6 +100,9 @@ def _group_labels(people: pd.DataFrame, groups: pd.Series | None) -> pd.Series:
             raise InputError(f"groups has no label for participant {missing.iloc[0]}")
     cells = [", ".join(map(str, cell)) for cell in zip(*columns, strict=True)]
     labels = pd.Series(cells or EVERYONE, people.index)
+    if columns:  # in the values' own order, in which 5 comes before 10
+        order = pd.DataFrame(dict(enumerate(columns))).sort_values(list(range(len(columns)))).index
+        labels = labels.astype(pd.CategoricalDtype(labels[order].unique()))
     if (sizes := labels.value_counts()).min() < 2:
         raise Unsupported(f"A population needs two people or more; {sizes.idxmin()!r} has one")
     return labels

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ class FunctionLearner(Learner):
 
     @property
     def free(self) -> dict[str, Pair]:
-        return getattr(self.function, "free_parameters", {})
+        return _declared(self.function)
 
     def _with(self, values: dict[str, Any]) -> Learner:
         return FunctionLearner(lambda *data: self.function(*data, **values))
@@ -96,10 +96,16 @@ def free_parameters(**bounds: Pair) -> Callable[[LearnerFunction], LearnerFuncti
         def learner(*data: Array, **values: float) -> tuple[ArrayLike, ArrayLike]:
             return function(*data, **values)
 
-        learner.free_parameters = checked  # type: ignore[attr-defined]
+        learner.free_parameters = _declared(function) | checked  # type: ignore[attr-defined]
         return learner
 
     return declare
+
+
+def _declared(function: LearnerFunction) -> dict[str, Pair]:
+    if isinstance(function, partial):
+        return {k: v for k, v in _declared(function.func).items() if k not in function.keywords}
+    return getattr(function, "free_parameters", {})
 
 
 def as_learner(learner: str | Learner | LearnerFunction) -> Learner:

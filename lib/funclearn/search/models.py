@@ -33,18 +33,20 @@ class Model:
     learner: Learner
     strategy: Strategy
     lapse: Pair  # bounds, which are equal if it is fixed
+    states_lapse: bool
 
     def __init__(
         self,
         learner: str | Learner | LearnerFunction | None,
         strategy: Strategy,
-        lapse: Setting = 0.0,
+        lapse: Setting | None = None,
     ):
+        object.__setattr__(self, "states_lapse", lapse is not None)
         if not callable(strategy):
             raise InputError(f"Every strategy and baseline must be a function, not {strategy!r}")
         if hasattr(strategy, "free_parameters"):
             raise InputError("Only a learner has free parameters; a strategy returns named terms")
-        rate = finite(lapse, "lapse")
+        rate = finite(0.0 if lapse is None else lapse, "lapse")
         if rate.shape not in ((), (2,)) or not 0 <= rate.flat[0] <= rate.flat[-1] <= 1:
             raise InputError(f"lapse must be from 0 to 1, or (lowest, highest), not {lapse!r}")
         object.__setattr__(self, "learner", NoLearner() if learner is None else as_learner(learner))
@@ -132,7 +134,7 @@ def combine(
     strategies: Mapping[str, Strategy],
     baselines: Mapping[str, Strategy],
     models: Mapping[str, Model],
-    lapse: Setting,
+    lapse: Setting | None,
 ) -> dict[str, Model]:
     """Every learner with every strategy, named learner-strategy; then models, then baselines."""
     if not all(isinstance(given, Mapping) for given in (learners, strategies, baselines, models)):
@@ -145,7 +147,7 @@ def combine(
     named = [(f"{a}-{b}", Model(ready[a], strategies[b], lapse)) for a in ready for b in strategies]
     # A model's own lapse rate comes before the one that is given for all.
     named += [
-        (k, m if any(m.lapse) else Model(m.learner, m.strategy, lapse)) for k, m in models.items()
+        (k, m if m.states_lapse else Model(m.learner, m.strategy, lapse)) for k, m in models.items()
     ]
     named += [(name, Model(None, rule, lapse)) for name, rule in baselines.items()]
     if not named or len(dict(named)) < len(named):
@@ -153,5 +155,5 @@ def combine(
     return dict(named)
 
 
-MODELS = combine(LEARNERS, STRATEGIES, {}, {}, 0.0)
+MODELS = combine(LEARNERS, STRATEGIES, {}, {}, None)
 RANDOM_CHOICE = Model(None, random_sampling)

@@ -1,6 +1,7 @@
 """Checking a fit by simulating from it: fitted models play the rounds that people played."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,8 @@ def replay_models(
     condition, player, round, trial, option (a row number), outcome, and step (the distance from
     the last observation in grid steps, which is missing unless the option was chosen).
     """
-    task, names = comparison.task, list(comparison.models if models is None else models)
+    task, names = comparison.task, as_list(comparison.models if models is None else models)
+    rounds = None if rounds is None else as_list(rounds)
     if PEOPLE in names or not 0 <= noise_sd < np.inf:
         raise InputError(f"noise_sd must be zero or more, and no model may be named {PEOPLE!r}")
     rng, labels = np.random.default_rng(seed), []
@@ -46,7 +48,8 @@ def replay_models(
             if r.is_choice[: len(given)].any():
                 raise Unsupported(f"Participant {person} was shown an option after choosing one")
             which = person.labels(comparison.condition) | {"round": r.label}
-            truth = finite(outcomes(which, rng) if callable(outcomes) else outcomes, "outcomes")
+            stated = outcomes(which, rng) if callable(outcomes) else outcomes
+            truth = finite(task.aligned(stated, 0), "outcomes")
             if truth.shape != (len(task.options),):
                 raise InputError(f"There are {len(task.options)} options but {truth.size} outcomes")
             noisy = rng.normal(truth, noise_sd, (len(r.options), len(truth)))
@@ -61,7 +64,16 @@ def replay_models(
     if not played:
         raise InputError(f"Nobody played any of the rounds {rounds!r}")
     columns = ["trial", "option", "outcome", "step"]
-    return pd.DataFrame(labels).join(pd.DataFrame(played, columns=columns))
+    replayed = pd.DataFrame(labels).join(pd.DataFrame(played, columns=columns))
+    sizes = replayed["outcome"].abs().groupby(replayed["player"] == PEOPLE).max()
+    if sizes.max() > 20 * sizes.min():
+        raise InputError("`outcomes` is on another scale than what people saw: use their units")
+    return replayed
+
+
+def as_list(labels: Any) -> list[Any]:
+    """One label, or several."""
+    return list(labels) if pd.api.types.is_list_like(labels) else [labels]
 
 
 def _steps(task: Task, rows: Indices, given: int) -> Array:

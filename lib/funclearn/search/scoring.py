@@ -1,5 +1,6 @@
 """Fitting search models to everyone, and scoring them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
 
@@ -15,13 +16,14 @@ from funclearn.search.choices import Person, read_choices
 from funclearn.search.comparison import FLAG, Comparison, best_shares
 from funclearn.search.fitting import Fitter, Record
 from funclearn.search.learners import LEARNERS, LearnerFunction
-from funclearn.search.models import Model, combine, in_choice_rule
+from funclearn.search.models import WEIGHT, Model, combine, in_choice_rule
 from funclearn.search.strategies import STRATEGIES, Strategy
 from funclearn.search.task import Pair, checked_bounds
 
 USUAL = ["tau", "beta", "length_scale"]  # these have columns even if no model has them
 SCORES = ["best", "best_without_random", "log_evidence", "choices", "random_nll"]
 TAKEN = {"participant", "model", "round", "nll", "training_nll", "aic", "r2", *SCORES}
+OTHER_TABLES = {"seen", "player", "option", "step", "parameter", "estimate", "low", "high"}
 ARGUMENTS = {"task", "seen", "outcomes", "at", "n", "rng", "shown", "rows"}  # of predict and others
 
 
@@ -97,7 +99,9 @@ def _check_names(models: Mapping[str, Model], condition: str | None) -> None:
     """Free parameters and the condition become columns, so their names must be unused."""
     free = {name for model in models.values() for name in model.learner.free}
     clashes = [name for name in free if name in TAKEN | ARGUMENTS or in_choice_rule(name)]
-    if condition in {*TAKEN, *HYPERPARAMETERS, *free, "seen"} or in_choice_rule(condition or ""):
+    if condition in {*TAKEN, *HYPERPARAMETERS, *free, *OTHER_TABLES} or in_choice_rule(
+        condition or ""
+    ):
         clashes.append(str(condition))
     if clashes:
         raise InputError(f"The name {clashes[0]} is used by the results: choose another")
@@ -109,10 +113,17 @@ def _tabulate(
     """A row per record, with a value and a flag for each parameter; and the parameters' names."""
     fitted = (name for own in records for record in own for name in record["parameters"])
     parameters, rows = list(dict.fromkeys([*USUAL, *fitted])), []
+    # A term that never came up for someone, such as a loss, is like one that never varied.
+    unseen: dict[str, Record] = defaultdict(dict)
+    for record in (record for own in records for record in own):
+        unseen[record["model"]] |= {
+            k: (0.0, True) for k in record["parameters"] if k.startswith(WEIGHT)
+        }
     for person, own in zip(people, records, strict=True):
         for record in own:
+            values = unseen[record["model"]] | record["parameters"]
             row = person.labels(condition) | record
             for name in parameters:
-                row[name], row[name + FLAG] = record["parameters"].get(name, (np.nan, False))
+                row[name], row[name + FLAG] = values.get(name, (np.nan, False))
             rows.append(row)
     return pd.DataFrame(rows), parameters

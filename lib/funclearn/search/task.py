@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
@@ -66,6 +68,9 @@ class Task:
     options: Array = field(repr=False)
     outcome_range: tuple[float, float]
     repeats: bool
+    labels: list[pd.Index] = field(
+        repr=False
+    )  # of the options and features, if they came as a table
 
     def __init__(self, options: ArrayLike, outcome_range: ArrayLike, repeats: bool = False):
         points, limits = finite(options, "options"), finite(outcome_range, "outcome_range")
@@ -78,6 +83,9 @@ class Task:
         if repeats not in (True, False):
             raise InputError(f"repeats must be True or False, not {repeats!r}")
         object.__setattr__(self, "options", points)
+        object.__setattr__(
+            self, "labels", options.axes if isinstance(options, pd.DataFrame) else []
+        )
         object.__setattr__(self, "outcome_range", tuple(limits.tolist()))
         object.__setattr__(self, "repeats", bool(repeats))
 
@@ -103,9 +111,17 @@ class Task:
         points = self.options / self.step
         return KDTree(points).query(points, k=2)[0][:, 1].min()
 
+    def aligned(self, values: Any, axis: int) -> Any:
+        """Put a table's labels in the task's order, if they are its options (0) or features (1)."""
+        if self.labels and isinstance(values, pd.Series | pd.DataFrame):
+            ours, theirs = self.labels[axis], values.axes[-1]
+            if ours.is_unique and len(ours) == len(theirs) and set(ours) == set(theirs):
+                return values.loc[ours] if values.ndim == 1 else values[ours]
+        return values
+
     def points(self, values: ArrayLike, name: str) -> Array:
         """Return `values` with a row per point and a column per feature of this task."""
-        points, features = finite(values, name), self.options.shape[1]
+        points, features = finite(self.aligned(values, 1), name), self.options.shape[1]
         if points.size == 0 or (points.ndim == 1 and features in (1, points.size)):
             return points.reshape(-1, features)
         if points.shape[1:] != (features,):
