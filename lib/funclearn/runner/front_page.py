@@ -66,7 +66,7 @@ def front_page(results: Path, record: Record) -> str:
     saved = (results / "tables" / "claims.csv").exists()
     return PAGE.format(
         found=summary,
-        also_found="\n".join(filter(None, others)),
+        also_found="\n".join(["## More findings\n", *filter(None, others)]) * any(others),
         as_csv=' (<a href="claims.csv">CSV</a>)' if saved else "",
         data=_whose_data(record),
         problems=_problems(record) + _copies(record),

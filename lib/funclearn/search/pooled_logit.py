@@ -14,7 +14,7 @@ from funclearn.search.comparison import ChoiceTerms
 from funclearn.search.task import Array, Indices
 
 BLOCK = 128
-LOG2_E = float(np.log2(np.e))
+LOG2_E = float(1 / np.log(2))
 # Taylor's series of 2^f, highest power first. For |f| ≤ ½ it is exact in single precision.
 SERIES = tuple(np.float32(c) for c in np.cumprod([1, *np.log(2) / np.arange(1, 8)])[::-1])
 compiled = jit(nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
