@@ -15,7 +15,7 @@ MAY_IMPORT = {
     **{method: set() for method in METHODS},
     "files": set(),
     "study": {*METHODS, "files"},
-    "datasets": {*METHODS, "files"},
+    "datasets": {*METHODS, "files", "study"},
     "tasks": {"files", "study", "datasets"},
     "claims": {*METHODS, "files", "study", "datasets"},
     "planning": {*METHODS, "study"},

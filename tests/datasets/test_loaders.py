@@ -29,8 +29,8 @@ def test_absent_data_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.delenv("OPEN_DATA", raising=False)
     with pytest.raises(Unsupported, match="make open-data"):
         dynamic_function.load_samples()
-    for folder, message in [(tmp_path / "typo", "does not exist"), (tmp_path, "is missing")]:
-        with pytest.raises(InputError, match=message) as raised:
+    for folder in [tmp_path / "typo", tmp_path]:
+        with pytest.raises(InputError, match="no public data in") as raised:
             dynamic_function.load_samples(folder)
         assert not isinstance(raised.value, Unsupported)
 

@@ -84,21 +84,28 @@ def _fetch(url: str, sha256: str, path: Path) -> None:
         raise InputError(f"Could not download {url}: {error}") from error
 
 
-def locate(folder: str | Path | None = None) -> Path:
-    """The local copy: `folder`, or else the one that the variable OPEN_DATA names."""
+def locate(folder: str | Path | None, name: str) -> Path:
+    """One data set's folder, inside `folder` or else the one that the variable OPEN_DATA names.
+
+    Without that data set, the analysis is skipped. A folder that holds none of them is a mistake.
+    """
     given = folder or os.environ.get("OPEN_DATA")
     if not given:
         raise Unsupported(f"This needs the public data: {HOW}, and set OPEN_DATA to that folder.")
-    if not user_path(given).is_dir():
-        raise InputError(f"The public data folder {given} does not exist: {HOW}.")
-    return user_path(given)
+    root = user_path(given)
+    if (root / name).is_dir():
+        return root / name
+    if not any((root / source.folder).is_dir() for source in SOURCES):
+        raise InputError(f"There is no public data in {given}: {HOW}.")
+    raise Unsupported(f"Your copy of the public data lacks {name}: {HOW}.")
 
 
 def read_columns(
     folder: str | Path | None, file: str, kinds: Mapping[str, type], **layout: Any
 ) -> pd.DataFrame:
     """The columns `kinds` of one public file, and no others. A local copy may have any hash."""
-    path = locate(folder) / file
+    data_set, name = file.split("/")
+    path = locate(folder, data_set) / name
     if not path.is_file():
         raise InputError(f"{path} is missing: {HOW}.")
     try:
