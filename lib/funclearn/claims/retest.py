@@ -9,6 +9,7 @@ from funclearn.claims.departures import PAPER_ANALYSES
 from funclearn.errors import InputError
 from funclearn.study import Study, design
 from funclearn.study.accounts import Account, Array
+from funclearn.study.schema import LEFT, RIGHT
 
 BONUS = ("bonus", "mean")
 _ESTIMATED = design.LEARNING_CARDS + design.EXTRAPOLATION_CARDS
@@ -32,6 +33,10 @@ class Retest:
         self._active = people["learning_type"].eq("active").to_numpy()
         self._truth = np.array([design.FUNCTIONS[f](design.CARDS) for f in people.function_type])
         self._seen = _by_card(study.learning, "outcome", people)[:, : len(design.LEARNING_CARDS)]
+        pairs, place = study.pairs.set_index("participant"), pd.MultiIndex.from_tuples(design.CARDS)
+        pairs = pairs.join(pd.Series(range(len(people)), people.index, name="seat"))
+        self._seats = pairs["seat"].to_numpy()
+        self._sides = [place.get_indexer(pd.MultiIndex.from_frame(pairs[s])) for s in (LEFT, RIGHT)]
         asked = {
             kind: np.isfinite(_by_card(rows, "estimate", people))
             for kind, rows in study.estimates.groupby("trial_type")
@@ -52,8 +57,9 @@ class Retest:
         agents = account.draw_agents(len(self._seen), rng).assign(active=self._active)
         answers, n = account.answers(agents, self._seen, rng), len(_ESTIMATED)
         errors = np.abs(answers[:, :n].clip(*design.OUTCOME_RANGE).round() - self._truth[:, :n])
-        said, true = (values[:, n::2] > values[:, n + 1 :: 2] for values in (answers, self._truth))
-        correct = (said == true).sum(axis=1)
+        left, right = ((self._seats, cards) for cards in self._sides)
+        said, true = (values[left] > values[right] for values in (answers, self._truth))
+        correct = np.bincount(self._seats, said == true, len(answers))
         effects = {
             (name, term): value
             for name, regression in self._regressions.items()

@@ -1,7 +1,10 @@
-"""The monster task of Jones et al.: its cards, functions, tests and bonus."""
+"""The monster task of Jones et al.: its cards, functions, tests and bonus.
+
+The conditions, the number of estimates and the pairs follow the authors' task program.
+"""
 
 from collections.abc import Callable
-from itertools import chain, product
+from itertools import chain, permutations, product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,28 +19,31 @@ OUTCOME_RANGE = (0, 40)
 LEARNING_TYPES = ["active", "passive", "none"]
 HORIZONS = [0, 1, 5, 22, 27]
 TRIAL_TYPES = ["recall", "interpolation", "extrapolation"]
-RECALL_TRIALS = 5
-INTERPOLATION_TRIALS = 5
 
 LEARNING_CARDS: list[Card] = [(a, b, c) for a, b, c in product((2, 3, 4), repeat=3)]
 EXTRAPOLATION_CARDS: list[Card] = [(a, b, c) for a, b, c in product((1, 5), repeat=3)]
 
-# The paper gives the rule for its pairs, not the cards, so these are ours. Under either function
-# there is no tie, and each side wins four times.
+# These are features in their order on the screen. Which of them is x1, x2 and x3 is drawn for each
+# person, so the two cards of a pair can have the same outcome.
 PAIRS: list[tuple[Card, Card]] = [
-    # One feature differs.
-    ((2, 3, 3), (5, 3, 3)),
-    ((3, 1, 4), (3, 4, 4)),
-    ((4, 2, 5), (4, 2, 2)),
-    # On each card one feature outweighs the other two together.
-    ((5, 1, 2), (1, 5, 2)),
-    ((4, 1, 1), (1, 1, 4)),
-    ((2, 5, 1), (2, 1, 5)),
-    ((1, 2, 4), (5, 2, 2)),
-    ((1, 1, 5), (1, 4, 2)),
+    ((4, 2, 2), (3, 4, 4)),
+    ((3, 2, 2), (2, 4, 4)),
+    ((1, 4, 1), (2, 1, 2)),
+    ((2, 2, 2), (3, 1, 1)),
+    ((1, 1, 4), (2, 1, 1)),
+    ((3, 2, 2), (2, 2, 2)),
+    ((2, 3, 2), (2, 2, 2)),
+    ((2, 2, 3), (2, 2, 2)),
 ]
-# Every card that a person can meet. Each pair's left and right card come last, in that order.
-CARDS: list[Card] = [*LEARNING_CARDS, *EXTRAPOLATION_CARDS, *chain(*PAIRS)]
+# The pairs as (x1, x2, x3), for each order: the places on the screen of x1, x2 and x3, from 0.
+PAIRS_BY_ORDER: dict[tuple[int, ...], list[tuple[Card, Card]]] = {
+    (i, j, k): [((a[i], a[j], a[k]), (b[i], b[j], b[k])) for a, b in PAIRS]
+    for i, j, k in permutations(range(3))
+}
+# Every card that a person can meet, once.
+CARDS: list[Card] = list(
+    dict.fromkeys(chain(LEARNING_CARDS, EXTRAPOLATION_CARDS, *chain(*PAIRS_BY_ORDER.values())))
+)
 
 ESTIMATE_CENTS = {5: 6, 10: 4, 20: 2}  # largest error: reward
 PAIR_CENTS = 4
@@ -61,12 +67,23 @@ FUNCTIONS: dict[str, Callable[[ArrayLike], NDArray[np.float64]]] = {
 }
 
 
+def learning_types(horizon: int) -> list[str]:
+    """The groups that exist at a horizon. Who sees every card has none to choose."""
+    if horizon == 0:
+        return ["none"]
+    return ["passive"] if horizon == len(LEARNING_CARDS) else ["active", "passive"]
+
+
 def trial_counts(horizon: int) -> dict[str, int]:
-    """How many estimates of each kind a person gives after seeing `horizon` cards."""
+    """How many estimates of each kind a person gives after seeing `horizon` cards: 18 in all.
+
+    Five cards were seen and five were not. Where one kind runs short, the other fills in.
+    """
     unseen = len(LEARNING_CARDS) - horizon
+    recall = min(horizon, max(5, 10 - unseen))
     return {
-        "recall": RECALL_TRIALS if horizon >= RECALL_TRIALS else 0,
-        "interpolation": min(INTERPOLATION_TRIALS, unseen),
+        "recall": recall,
+        "interpolation": 10 - recall,
         "extrapolation": len(EXTRAPOLATION_CARDS),
     }
 

@@ -21,15 +21,14 @@ from funclearn.study.study import Study
 # People by learning type and horizon, on the linear and on the quadratic function. The paper
 # prints the total (720) and the active learners above horizon 1 (86 + 108); the rest is ours.
 GROUP_SIZES = {
-    ("none", 0): (72, 72),
-    ("active", 1): (36, 36),
-    ("active", 5): (29, 36),
-    ("active", 22): (29, 36),
-    ("active", 27): (28, 36),
-    ("passive", 1): (36, 36),
-    ("passive", 5): (40, 40),
-    ("passive", 22): (40, 39),
-    ("passive", 27): (40, 39),
+    ("none", 0): (53, 53),
+    ("active", 1): (38, 38),
+    ("active", 5): (43, 54),
+    ("active", 22): (43, 54),
+    ("passive", 1): (38, 38),
+    ("passive", 5): (48, 48),
+    ("passive", 22): (48, 48),
+    ("passive", 27): (38, 38),
 }
 FLAWS_PER_PERSON = 1 / 120
 IDEAL_RESPONSE_SD = (4.0, 0.4)  # log-normal over agents: the median, and the SD of the log
@@ -175,9 +174,10 @@ def _rows(
         for trial_type, count in design.trial_counts(agent.horizon).items()
         for i in rng.permutation(pools[trial_type])[:count]
     ]
+    answer = dict(zip(cards, answers, strict=True))
     pairs = [
-        (name, *cards[i], *cards[i + 1], "left" if answers[i] > answers[i + 1] else "right")
-        for i in range(_ESTIMATED, len(cards), 2)
+        (name, *left, *right, "left" if answer[left] > answer[right] else "right")
+        for left, right in design.PAIRS_BY_ORDER[tuple(rng.permutation(len(FEATURES)))]
     ]
     if agent.drops_out:
         estimates, pairs = estimates[: rng.integers(len(estimates))], []
