@@ -39,12 +39,16 @@ def check(args: argparse.Namespace) -> None:
     if problems:
         print(*problems, sep="\n")
         raise InputError(f"{len(problems):,} problem{'s' * (len(problems) > 1)} in {args.path}.")
-    print(f"No problems. {study!r}." if study else "No problems.")
+    print(f"The files are valid. {study!r}." if study else "The files are valid.")
     for name, count in counts.items():
         print(f"The confidence task's {name}: {count:,}.")
     for reason, rows in study.exclusions.groupby("reason") if study else []:
         people = rows["participant"].nunique()
         print(f"Excluded, {reason}: {rows['rows'].sum():,} row(s) of {people:,} participant(s).")
+    kinds = list(study.guessing()["answers"]) if study else []
+    for kind, what in {"constant": "all the same", "guessing": "no better than guessing"}.items():
+        if kind in kinds:
+            print(f"Kept, although their estimates are {what}: {kinds.count(kind):,} person(s).")
 
 
 def simulate(args: argparse.Namespace) -> None:

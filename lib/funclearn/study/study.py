@@ -11,6 +11,7 @@ from funclearn.files.numbers import is_missing
 from funclearn.notices import SIMULATED, TUNED
 from funclearn.study import design
 from funclearn.study.design import FEATURES
+from funclearn.study.guessing import classify_answers
 from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, Tables
 from funclearn.study.truth import function_types, true_values
 
@@ -60,9 +61,23 @@ class Study:
         return self.learning.loc[rows, list(SCHEMAS["learning"].required)].reset_index(drop=True)
 
     def estimate_errors(self) -> pd.DataFrame:
-        """Each estimate with its condition, true value, absolute error and any extra columns."""
+        """Each estimate with its condition, true value, absolute error and any extra columns.
+
+        `chance_error` is the error of someone who always answers with the middle of the slider.
+        """
         table = self._scored("estimates")
-        return table.assign(abs_error=(table["estimate"] - table["criterion"]).abs())
+        return table.assign(
+            abs_error=(table["estimate"] - table["criterion"]).abs(),
+            chance_error=(sum(design.OUTCOME_RANGE) / 2 - table["criterion"]).abs(),
+        )
+
+    def guessing(self) -> pd.DataFrame:
+        """A row per person who gave estimates. Their `answers` are one of three kinds.
+
+        They are "constant" if all are the same, and "informed" if their correlation with the true
+        values passes a one-sided permutation test, whose p value is `p`. The rest are "guessing".
+        """
+        return classify_answers(self.estimate_errors())
 
     def pair_answers(self) -> pd.DataFrame:
         """Each pair with its condition, its kind and whether the answer was correct."""
