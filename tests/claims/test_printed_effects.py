@@ -24,7 +24,8 @@ def study():
 
 
 def estimates(study, kind):
-    return study.estimate_errors().query("horizon > 0 and trial_type == @kind")
+    fewest = 2 if kind == "recall" else 1  # the paper has no recall after one card
+    return study.estimate_errors().query(f"horizon >= {fewest} and trial_type == @kind")
 
 
 def fitted(name, formula, rows, study):

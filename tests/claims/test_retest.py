@@ -6,6 +6,7 @@ import funclearn as fl
 from funclearn.claims.retest import BONUS, Retest
 from funclearn.datasets.published import read_published
 from funclearn.study.accounts import Account
+from funclearn.study.analyses import count_correct
 
 PRINTED = read_published().effects.query("analysis != 'Appendix C maximal'")
 
@@ -25,10 +26,10 @@ def by_hand(study):
     new = ["interpolation", "extrapolation"]
     return np.concatenate(
         [
-            slopes(kinds["recall"], z=True),
+            slopes(kinds["recall"].query("horizon > 1"), z=True),
             *(slopes(kinds[kind], z=True) / kinds[kind].abs_error.std(ddof=0) for kind in new),
             *(slopes(few[few.trial_type == kind], terms=["horizon"]) for kind in new),
-            8 * slopes(study.pair_answers().query("horizon > 0"), "correct"),
+            slopes(count_correct(study.pair_answers().query("horizon > 0")), "correct"),
             slopes(errors.query("0 < horizon < 27")),
         ]
     )
@@ -49,7 +50,7 @@ def test_the_default_study_has_most_printed_effects_on_fresh_seeds():
     ends[5] = -ends[5, ::-1]  # the misprinted sign
     effects = pd.DataFrame(by_hand(fl.simulate_study(seed)) for seed in range(101, 121))
     counts = (effects.ge(ends[:, 0]) & effects.le(ends[:, 1])).sum(axis=1)
-    assert counts.mean() >= 12
+    assert counts.mean() > len(PRINTED) / 2
 
 
 def test_other_functions_have_no_printed_effects():

@@ -2,13 +2,18 @@ import pandas as pd
 import pytest
 
 import funclearn as fl
+from funclearn.study.cleaning import clean
 
 TABLES = ["participants", "learning", "estimates", "pairs"]
 
 
 @pytest.fixture(scope="session")
 def small_study():
-    return fl.simulate_study(seed=3, participants=40)
+    """A study with nothing to set aside: one card is changed in each pair that ties."""
+    study = fl.simulate_study(seed=3, participants=40)
+    pairs = pd.concat([study.pairs, study.set_aside["pairs"].assign(right_x3=2)])
+    tables = {name: getattr(study, name) for name in TABLES}
+    return clean(tables | {"pairs": pairs, "simulation": study.agents})
 
 
 @pytest.fixture

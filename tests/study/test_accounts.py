@@ -45,6 +45,19 @@ def test_agents_who_ignore_the_cards_answer_with_their_expectation():
     assert np.cov(off[:, :2].T) == pytest.approx(np.array([[25, 9], [9, 25]]), abs=0.8)
 
 
+def test_guessers_scatter_around_an_average_of_their_own_whatever_they_saw():
+    said = answers(Account(rise=2, guessing=1), design.linear(design.CARDS), 20_000)
+    assert said.mean(axis=0) == pytest.approx(20, abs=0.3)
+    assert np.cov(said[:, :2].T) == pytest.approx(np.array([[98, 49], [49, 98]]), abs=3)
+
+
+def test_no_agent_is_both_constant_and_a_guesser():
+    agents = Account(guessing=0.4, constant=0.6).draw_agents(500, np.random.default_rng(0))
+    assert (agents.guesses != agents.constant).all()
+    with pytest.raises(fl.InputError, match="at most 1"):
+        Account(guessing=0.5, constant=0.6)
+
+
 @pytest.mark.parametrize(("rise", "harder"), [(0, False), (2, True)])
 def test_only_an_expected_rise_makes_a_falling_line_harder(rise, harder):
     account, rising = Account(rise=rise, slope_sd=0.3), design.linear(design.CARDS)

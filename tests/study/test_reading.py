@@ -175,6 +175,7 @@ def test_functions_of_ones_own(tables, save, name):
     assert problems(save(tables))
 
     estimates["criterion"] = estimates.eval("x1 + x2 + x3")
+    pairs.iloc[0, 1:7] = [1, 2, 5, 5, 2, 1]  # equal sums
     for side in ("left", "right"):
         pairs[f"{side}_criterion"] = pairs.eval(f"{side}_x1 + {side}_x2 + {side}_x3")
     study = fl.read_study(save(tables))

@@ -8,7 +8,7 @@ import pandas as pd
 from funclearn.claims.departures import PAPER_ANALYSES
 from funclearn.errors import InputError
 from funclearn.study import Study, design
-from funclearn.study.accounts import Account, Array
+from funclearn.study.accounts import Account, Array, on_slider
 from funclearn.study.schema import LEFT, RIGHT
 
 BONUS = ("bonus", "mean")
@@ -56,7 +56,7 @@ class Retest:
         rng = np.random.default_rng(seed)
         agents = account.draw_agents(len(self._seen), rng).assign(active=self._active)
         answers, n = account.answers(agents, self._seen, rng), len(_ESTIMATED)
-        errors = np.abs(answers[:, :n].clip(*design.OUTCOME_RANGE).round() - self._truth[:, :n])
+        errors = np.abs(on_slider(answers[:, :n], agents) - self._truth[:, :n])
         left, right = ((self._seats, cards) for cards in self._sides)
         said, true = (values[left] > values[right] for values in (answers, self._truth))
         correct = np.bincount(self._seats, said == true, len(answers))

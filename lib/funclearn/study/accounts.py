@@ -15,6 +15,9 @@ from funclearn.study import design
 type Array = NDArray[np.float64]
 
 LEVEL_SD = 10.0  # doubt about the average outcome, in fruits
+GUESS_SD = 7.0  # between guessers' own averages, and between one guesser's answers, as in 2018
+# Of the 98 people in the authors' study of 2018, 17 answered 0 every time and 19 more guessed.
+GUESSERS_2018 = {"constant": 0.17, "guessing": 0.19}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,9 @@ class Account:
     A share `ignoring` of the agents learn nothing from the cards. The others remember each of
     their n outcomes with an error of SD `memory_sd` · √n, times `chosen_memory` if they chose the
     card. All answer with their posterior mean, plus an error of SD `response_sd`.
+
+    Whatever they believe, a share `guessing` answer at random around an average of their own.
+    Another share, `constant`, leave every slider at 0, but answer the pairs as the others do.
     """
 
     rise: float = 0.0
@@ -39,26 +45,41 @@ class Account:
     memory_sd: float = 0.0
     chosen_memory: float = 1.0
     response_sd: float = 0.0
+    guessing: float = 0.0
+    constant: float = 0.0
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            low, high = -1000 * (name == "rise"), 1 if name == "ignoring" else 1000
+            share = name in ("ignoring", "guessing", "constant")
+            low, high = -1000 * (name == "rise"), 1 if share else 1000
             if not (isinstance(value, Real) and low <= float(value) <= high):
                 raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+        if self.guessing + self.constant > 1:
+            raise InputError("The shares guessing and constant must add up to at most 1.")
 
     def draw_agents(self, n: int, rng: Generator) -> pd.DataFrame:
-        """Each agent's `hunch`, and whether it `ignores` the cards."""
-        hunch, lot = self.hunch_sd * rng.standard_normal(n), rng.random(n)
-        return pd.DataFrame({"hunch": hunch, "ignores": lot < self.ignoring})
+        """Each agent's `hunch`, and whether it `ignores` the cards, `guesses` or is `constant`."""
+        z, (learning, answering) = rng.standard_normal(n), rng.random((2, n))
+        guesses = answering < self.guessing
+        return pd.DataFrame(
+            {
+                "hunch": z * np.where(guesses, GUESS_SD, self.hunch_sd),
+                "ignores": learning < self.ignoring,
+                "guesses": guesses,
+                "constant": answering >= 1 - self.constant,
+                "response_sd": np.where(guesses, GUESS_SD, self.response_sd),
+            }
+        )
 
     def answers(self, agents: pd.DataFrame, seen: Array, rng: Generator) -> Array:
-        """Every agent's answer for every card of `design.CARDS`, before the slider rounds it.
+        """Every agent's answer for every card of `design.CARDS`, before `on_slider` rounds it.
 
         `agents` has the columns of `draw_agents`, and `active`. `seen` holds the outcomes
         (agent, learning card), and NaN for the cards that an agent did not see.
         """
         u = np.array(design.CARDS) - np.mean(design.FEATURE_RANGE)
-        m = np.mean(design.OUTCOME_RANGE) + agents[["hunch"]].to_numpy() + self.rise * u.sum(axis=1)
+        level = np.mean(design.OUTCOME_RANGE) + agents[["hunch"]].to_numpy()
+        m = level + self.rise * u.sum(axis=1)
         bends = np.exp(-cdist(u, u, "sqeuclidean") / 2)
         k = LEVEL_SD**2 + self.slope_sd**2 * u @ u.T + self.bend_sd**2 * bends
 
@@ -66,18 +87,25 @@ class Account:
         noise_sd = self.memory_sd * np.sqrt(n) * np.where(agents["active"], self.chosen_memory, 1)
         remembered = seen + noise_sd[:, None] * rng.standard_normal(seen.shape)
         mean = m + _weights(k, remembered - m[:, :cards], noise_sd, n) @ k[:cards]
-        return mean + self.response_sd * rng.standard_normal(mean.shape)
+        mean = np.where(agents[["guesses"]], level, mean)
+        return mean + agents[["response_sd"]].to_numpy() * rng.standard_normal(mean.shape)
 
 
-# Notebook 12's closest account, from a fit to all the printed effects on 32 copies of the study.
+def on_slider(answers: Array, agents: pd.DataFrame) -> Array:
+    """The estimates that agents give for these answers."""
+    moved = ~agents[["constant"]].to_numpy() if "constant" in agents else True
+    return moved * answers.clip(*design.OUTCOME_RANGE).round()
+
+
+# Notebook 12's "Expects a rise", from a fit to all the printed effects on 32 copies of the study.
 TUNED_ACCOUNT = Account(
-    rise=2.22,
-    hunch_sd=5.23,
-    slope_sd=9.37,
-    ignoring=0.52,
-    memory_sd=1.96,
-    chosen_memory=0.65,
-    response_sd=0.4,
+    rise=4.61,
+    hunch_sd=8.48,
+    slope_sd=0.97,
+    memory_sd=0.87,
+    chosen_memory=0.76,
+    response_sd=1.64,
+    **GUESSERS_2018,
 )
 
 

@@ -33,7 +33,7 @@ class Schema:
 
 _CARD = dict.fromkeys(FEATURES, int)
 _TRAITS: dict[str, type] = dict.fromkeys(["scenario", "learner", "model"], str) | dict.fromkeys(
-    ["tau", "beta", "response_sd", "hunch", "ignores"], float
+    ["tau", "beta", "response_sd", "hunch", "ignores", "guesses", "constant"], float
 )
 
 SCHEMAS = {

@@ -60,6 +60,6 @@ def in_proportion[T](counts: Mapping[T, int], n: int) -> list[T]:
 
 
 # Tuned to the six printed mean R² values. `retune` in notebook 09 repeats the search.
-TUNED = Population(tau=0.07, beta=5.0)
+TUNED = Population(tau=0.055, beta=3.5)
 # Not fitted to any result.
 IDEAL = Population(tau=0.05, beta=2.0, same_weight=False)

@@ -11,7 +11,7 @@ from funclearn import search
 from funclearn.errors import InputError
 from funclearn.parallel import progress
 from funclearn.study import design, searchers
-from funclearn.study.accounts import TUNED_ACCOUNT, Account, Array
+from funclearn.study.accounts import TUNED_ACCOUNT, Account, Array, on_slider
 from funclearn.study.cleaning import clean
 from funclearn.study.design import FEATURES
 from funclearn.study.own_functions import Functions, add_true_values, own_values, paper_functions
@@ -57,8 +57,8 @@ def simulate_study(
     `{"product": lambda x1, x2, x3: x1 * x2 + x3}`. Their values must lie from 0 to 40.
 
     The `"tuned"` agents were fitted to the paper's printed results, so they reproduce nothing.
-    The `"ideal"` ones are the paper's learners, with perfect memory and no tuning. An `Account`
-    chooses as the tuned agents do, and answers in its own way.
+    The `"ideal"` ones are the paper's learners, with perfect memory and no tuning. The agents of
+    your own `Account` choose as the ideal ones do, so nothing about them is tuned either.
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is a whole number from 0, not {seed!r}.")
@@ -67,7 +67,10 @@ def simulate_study(
         raise InputError(f"Simulate 1 to {largest:,} participants, not {participants!r}.")
     if not isinstance(scenario, Account) and scenario not in ("tuned", "ideal"):
         raise InputError(f'The scenario is "tuned", "ideal" or an Account, not {scenario!r}.')
-    ideal, rng = scenario == "ideal", np.random.default_rng(seed)
+    account = TUNED_ACCOUNT if scenario == "tuned" else scenario
+    label = "tuned" if account == TUNED_ACCOUNT else "ideal" if account == "ideal" else "own"
+    population = searchers.TUNED if label == "tuned" else searchers.IDEAL
+    rng = np.random.default_rng(seed)
     values = paper_functions() if functions is None else own_values(functions)
     sizes = {
         (learning_type, name, horizon): pair[i] if functions is None else sum(pair)
@@ -75,21 +78,19 @@ def simulate_study(
         for i, name in enumerate(values)
     }
     flaws = round(participants * FLAWS_PER_PERSON)
-    agents = _agents(sizes, participants, flaws, searchers.IDEAL if ideal else searchers.TUNED, rng)
+    agents = _agents(sizes, participants, flaws, population, rng)
     truth = np.array([[values[f][card] for card in design.CARDS] for f in agents["function_type"]])
 
     task = search.Task(np.array(design.LEARNING_CARDS), design.OUTCOME_RANGE)
     players = progress(agents.itertuples(), "Simulating agents", len(agents))
     seen = [_cards_seen(agent, task, truth[agent.Index, :_LEARNING], rng) for agent in players]
-    if ideal:
-        traits, answers = _ideal_answers(agents, seen, truth, task, rng)
-    else:
-        account = scenario if isinstance(scenario, Account) else TUNED_ACCOUNT
+    if isinstance(account, Account):
         traits, answers = _account_answers(account, agents, seen, truth, rng)
+    else:
+        traits, answers = _ideal_answers(agents, seen, truth, task, rng)
 
-    played = [
-        _rows(*each, rng) for each in zip(agents.itertuples(), seen, truth, answers, strict=True)
-    ]
+    games = zip(agents.itertuples(), seen, truth, answers, on_slider(answers, traits), strict=True)
+    played = [_rows(*game, rng) for game in games]
     tables: Tables = {}
     for name, columns in COLUMNS.items():
         rows = [row for each in played for row in each[name]]
@@ -99,7 +100,7 @@ def simulate_study(
     tables["participants"] = agents[["participant", "learning_type", "function_type", "horizon"]]
     tables["simulation"] = (
         agents[["participant", "learner", "model", "tau", "beta"]]
-        .assign(scenario="ideal" if ideal else "tuned", **traits)
+        .assign(scenario=label, **traits.astype(float))
         .round(6)
     )
     if functions is not None:
@@ -155,22 +156,21 @@ def _account_answers(
     for agent, rows in enumerate(seen):
         outcomes[agent, rows] = truth[agent, rows]
     traits = account.draw_agents(len(agents), rng)
-    answers = account.answers(traits.assign(active=agents["active"]), outcomes, rng)
-    return traits.astype({"ignores": int}).assign(response_sd=account.response_sd), answers
+    return traits, account.answers(traits.assign(active=agents["active"]), outcomes, rng)
 
 
 def _rows(
-    agent: Any, seen: np.ndarray, truth: Array, answers: Array, rng: Generator
+    agent: Any, seen: np.ndarray, truth: Array, answers: Array, sliders: Array, rng: Generator
 ) -> dict[str, list[tuple[Any, ...]]]:
     """One agent's rows of each table. Cards are places in `design.CARDS`."""
-    name, cards, sliders = agent.participant, design.CARDS, answers.clip(*design.OUTCOME_RANGE)
+    name, cards = agent.participant, design.CARDS
     pools = {
         "recall": seen,
         "interpolation": np.delete(np.arange(_LEARNING), seen),
         "extrapolation": np.arange(_LEARNING, _ESTIMATED),
     }
     estimates = [
-        (name, trial_type, *cards[i], round(sliders[i]))
+        (name, trial_type, *cards[i], int(sliders[i]))
         for trial_type, count in design.trial_counts(agent.horizon).items()
         for i in rng.permutation(pools[trial_type])[:count]
     ]
