@@ -95,6 +95,29 @@ def test_a_named_index_is_a_column(tmp_path, shown):
     assert pd.read_csv(tmp_path / "tables" / "indexed.csv").equals(table.reset_index(drop=True))
 
 
+SCORES = pd.DataFrame({"group": ["a", "a", "b"], "y": [1, 3, 8]})
+
+
+@pytest.mark.parametrize(
+    ("table", "headings", "first"),
+    [
+        (SCORES.describe(), ["row", "y"], ["count", "3.00"]),
+        (SCORES.groupby("group")["y"].sum(), ["group", "y"], ["a", "4"]),
+        (SCORES.groupby("group").agg(["min"]), ["group", "y min"], ["a", "1"]),
+        (SCORES.groupby("y").agg({"y": "count"}), ["y label", "y"], ["1", "1"]),
+        (SCORES.set_index("y", drop=False), ["group", "y"], ["a", "1"]),
+        (pd.concat({5: SCORES[["y"]]}), ["row", "row label", "y"], ["5", "0", "1"]),
+        (SCORES[["y"]].quantile([0.5]), ["row", "y"], ["0.50", "3.00"]),
+    ],
+)
+def test_a_table_keeps_its_labels(tmp_path, shown, table, headings, first):
+    Page(tmp_path).table(table, "labelled")
+    html = BeautifulSoup(shown[0]["text/html"], "html.parser")
+    assert [cell.text for cell in html("th")] == headings
+    assert [cell.text for cell in html.tbody.tr("td")] == first
+    assert list(pd.read_csv(tmp_path / "tables" / "labelled.csv")) == headings
+
+
 @pytest.mark.parametrize(
     "place", [{"loc": "outside upper right"}, {"loc": "lower right", "bbox_to_anchor": (1, 1)}]
 )

@@ -123,3 +123,22 @@ def test_a_prediction_finds_its_trial_however_the_number_was_saved(tmp_path):
     path = tmp_path / "predictions.csv"
     path.write_text("trial,cue,prediction\n2.0,4,7\n03,4,9\n")
     assert read_predictions(path, table2_pairs(), scale=(0, 20))["trial"].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("rated", ["1", "1.0", "1,00", "01"])
+@pytest.mark.parametrize("labels", [["1", "10", "2"], ["1.0", "10.0", "2.0"], ["1", "practice"]])
+def test_a_rating_finds_its_trial_however_either_file_saved_the_number(tmp_path, labels, rated):
+    (tmp_path / "p.csv").write_text("trial,cue,criterion\n" + "".join(f"{k},1,2\n" for k in labels))
+    (tmp_path / "r.csv").write_text(f"participant;trial;confidence\na;{rated};7\nb;1;8\n")
+    pairs = read_pairs(tmp_path / "p.csv")
+    assert pairs["trial"].tolist() in ([1, 2, 10], ["1", "practice"])
+    assert read_ratings(tmp_path / "r.csv", pairs)["trial"].tolist() == [pairs["trial"][0]] * 2
+
+
+@pytest.mark.parametrize(
+    ("second", "message"), [("1.0", "has not yet rated"), ("1.5", "a trial that has pairs")]
+)
+def test_another_spelling_hides_no_mistake(tmp_path, second, message):
+    (tmp_path / "r.csv").write_text(f"participant,trial,confidence\na,1,7\na,{second},8\n")
+    with pytest.raises(InputError, match=f"row 3.*{message}"):
+        read_ratings(tmp_path / "r.csv", table2_pairs())

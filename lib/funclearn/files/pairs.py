@@ -10,7 +10,7 @@ from funclearn.errors import InputError
 from funclearn.files import BadInput, read_table
 from funclearn.files.cells import text_rows
 from funclearn.files.numbers import parse_numbers
-from funclearn.files.problems import expected
+from funclearn.files.problems import Problem, expected
 
 MAX_PAIRS = 100_000
 MAX_TRIALS = 1_000
@@ -28,10 +28,25 @@ def read_pairs(path: str | Path, columns: Mapping[str, str] | None = None) -> pd
             f"the limits are {MAX_PAIRS:,} and {MAX_TRIALS:,}."
         )
     # Numbers sort as numbers, unless that would merge 07 with 7.
-    numbered = trials.str.fullmatch("0|[1-9][0-9]{0,14}").all()
-    pairs = table.assign(trial=trials.astype(int) if numbered else trials)
+    numbers = _without_zero_decimal(trials)
+    numbered = numbers.str.fullmatch("0|[1-9][0-9]{0,14}").all()
+    pairs = table.assign(trial=numbers.astype(int) if numbered else trials)
     names = ["trial", "cue", "criterion"]
     return pairs[names].sort_values(names, ignore_index=True)
+
+
+def _without_zero_decimal(labels: pd.Series) -> pd.Series:
+    """pandas and SPSS write trial 2 as 2.0 or 2,00."""
+    return labels.str.replace(r"^([0-9]+)[.,]00?$", r"\1", regex=True)
+
+
+def _trials_of(table: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, list[Problem]]:
+    """Each row's trial as `pairs` spells it, and a problem for each that it lacks."""
+    trial, known = table["trial"], {str(label): label for label in pairs["trial"].unique()}
+    number = _without_zero_decimal(trial).str.replace(r"^0+([0-9]+)$", r"\1", regex=True)
+    spelt = trial.where(trial.isin(known), number)
+    problems = expected(table.attrs["file"], trial[~spelt.isin(known)], "a trial that has pairs")
+    return spelt.map(lambda label: known.get(label, label)), problems
 
 
 def read_ratings(
@@ -45,20 +60,18 @@ def read_ratings(
         columns,
         answers=["confidence"],
     )
-    file, trial, confidence = table.attrs["file"], table["trial"], table["confidence"]
-    known = {str(label): label for label in pairs["trial"].unique()}
+    file, confidence = table.attrs["file"], table["confidence"]
+    table["trial"], problems = _trials_of(table, pairs)
     keys = ["trial", "participant"] if "participant" in table else ["trial"]
 
-    problems = expected(file, confidence[~confidence.between(0, 10)], "a rating from 0 to 10")
-    problems += expected(file, trial[~trial.isin(known)], "a trial that has pairs")
+    problems += expected(file, confidence[~confidence.between(0, 10)], "a rating from 0 to 10")
     if "participant" in table:
-        problems += expected(
-            file, trial[table.duplicated(keys)], "a trial that this participant has not yet rated"
-        )
+        again = table["trial"][table.duplicated(keys)].astype(str)
+        problems += expected(file, again, "a trial that this participant has not yet rated")
     if problems:
         raise BadInput(problems)
     names = [*keys, "confidence"]
-    return table.assign(trial=trial.map(known))[names].sort_values(names, ignore_index=True)
+    return table[names].sort_values(names, ignore_index=True)
 
 
 def read_predictions(
@@ -69,12 +82,10 @@ def read_predictions(
     scale: tuple[float, float],
 ) -> pd.DataFrame:
     """Trial, cue and prediction for trials of `pairs`, and participant if the file has it."""
-    kind = int if pd.api.types.is_integer_dtype(pairs["trial"]) else str  # so 2.0 is trial 2
-    kinds = {"trial": kind, "cue": float, "prediction": float}
+    kinds = {"trial": str, "cue": float, "prediction": float}
     table = read_table(path, kinds, {"participant": str}, columns, answers=["prediction"])
-    file, trial = table.attrs["file"], table["trial"]
-
-    problems = expected(file, trial[~trial.isin(pairs["trial"])], "a trial that has pairs")
+    file = table.attrs["file"]
+    table["trial"], problems = _trials_of(table, pairs)
     for name in ("cue", "prediction"):
         outside = table[name][~table[name].between(*scale)]
         problems += expected(file, outside, f"a number from {scale[0]} to {scale[1]}")

@@ -1,5 +1,6 @@
 """Tables as HTML, in which every cell is text."""
 
+from collections.abc import Hashable
 from html import escape
 from numbers import Integral, Real
 
@@ -19,6 +20,29 @@ def format_cell(cell: object, digits: int) -> str:
     if isinstance(cell, Real):
         return number(float(cell), digits)
     return str(cell)
+
+
+def flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """The table with one row of headings, and with its row labels as columns.
+
+    A single index of whole numbers without a name only counts the rows, and is dropped.
+    """
+    table = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
+    if table.columns.nlevels > 1:
+        table = table.set_axis([" ".join(map(str, parts)).strip() for parts in table], axis=1)
+    index, rows = table.index, table.reset_index(drop=True)
+    if index.names == [None] and (index.empty or index.inferred_type == "integer"):
+        return rows
+    labels: dict[Hashable, pd.Series] = {}
+    for level, name in enumerate(index.names):
+        values = pd.Series(index.get_level_values(level))
+        if name in rows and rows[name].astype(object).equals(values.astype(object)):
+            continue
+        heading = "row" if name is None else name
+        while heading in rows or heading in labels:
+            heading = f"{heading} label"
+        labels[heading] = values
+    return pd.concat([pd.DataFrame(labels, rows.index), rows], axis=1)
 
 
 def table_html(table: pd.DataFrame, digits: int, caption: str = "") -> str:

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from funclearn.errors import NotConverged, Unsupported
 from funclearn.files.csv_writer import csv_text
 from funclearn.notices import SIMULATED, Notice, drawn_text
-from funclearn.report.formatting import table_html
+from funclearn.report.formatting import flat, table_html
 from funclearn.report.style import COLOURS, use_style
 
 DPI = 150
@@ -89,18 +89,18 @@ class Page:
 
     def table(
         self,
-        table: pd.DataFrame,
+        table: pd.DataFrame | pd.Series,
         name: str | None = None,
         digits: int = 2,
         show: bool = True,
         simulated: bool | str | None = None,
     ) -> None:
-        """Show a table, and save it if it has a name. An index that has a name becomes a column.
+        """Show a table, and save it if it has a name. Its row labels become columns.
 
         On a user's data, a table with a column `participant` is kept off the site.
         """
         stamp = self._stamp(simulated)
-        table = table.reset_index([n for n in table.index.names if n and n not in table])
+        table = flat(table)
         csv = csv_text(table.assign(simulated=True) if stamp else table)
         if path := self._path("tables", name, "csv"):
             path.write_bytes(csv.encode())
