@@ -65,10 +65,11 @@ bench: $(ENV)
 	$(BIN)/python benchmarks/search.py
 
 # The only target that rewrites the committed notebooks. It ignores DATA, OUT and ARGS.
+# It takes the site's copies, where a page that lacked its public data is as it was.
 refresh: $(ENV)
 	run=$$(mktemp -d) && trap 'rm -rf "$$run"' EXIT && \
 	  $(BIN)/funclearn run --out "$$run" $(WITH_OPEN_DATA) && \
-	  cp "$$run"/notebooks/*.ipynb notebooks/ && cp "$$run"/figures/confidence_trials.png docs/
+	  cp "$$run"/site/notebooks/*.ipynb notebooks/ && cp "$$run"/figures/confidence_trials.png docs/
 
 lock: $(UV)
 	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.12 \

@@ -28,8 +28,8 @@ from threadpoolctl import threadpool_limits
 
 import funclearn as fl
 from funclearn import search
+from funclearn.datasets import wu2020
 from funclearn.parallel import progress
-from funclearn.resources import ROOT
 from funclearn.search.logit import Problem
 from funclearn.search.newton import fit_weights
 from funclearn.search.task import Array
@@ -202,9 +202,11 @@ def our_folds(choices: pd.DataFrame, learner: search.GaussianProcess) -> pd.Data
 
 
 def held_out() -> dict[str, bool]:
-    choices = pd.read_csv(ROOT / "data/wu2020/choices.csv").query(
-        "task == 'spatial' and round < 10"
-    )
+    try:
+        choices = wu2020.load_choices().query("task == 'spatial' and round < 10")
+    except fl.Unsupported as reason:
+        print(f"Skipped held-out GP-UCB on Wu et al.'s spatial task. {reason}")
+        return {}
     gp = search.GaussianProcess(WU_BOUNDS, 1, WU_NOISE, fit_length_scale_to="choices")
     rng, rows = np.random.default_rng(0), []
     sample = rng.choice(choices["participant"].unique(), SAMPLED_FOLDS, replace=False)

@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -23,13 +24,28 @@ def pytest_collection_modifyitems(items):
         for fixture, marker in IMPLIED.items():
             if fixture in getattr(item, "fixturenames", ()):
                 item.add_marker(marker)
-        if item.path.name.startswith(("07_", "08_")) and not os.environ.get("OPEN_DATA"):
+        if item.path.suffix == ".ipynb" and needs_open_data(item.path) and not has_open_data():
             item.add_marker(pytest.mark.skip(reason=NO_OPEN_DATA))
+
+
+@cache
+def needs_open_data(notebook):
+    from funclearn.runner.sources import Source
+
+    return Source(notebook).needs_open_data
+
+
+def has_open_data():
+    """Whether OPEN_DATA holds every data set. A copy from an earlier download does not."""
+    from funclearn.datasets.open_data import SOURCES  # NumPy must load after the settings above
+
+    folder = os.environ.get("OPEN_DATA")
+    return folder and all(Path(folder, source.folder).is_dir() for source in SOURCES)
 
 
 @pytest.fixture(scope="session")
 def open_data():
-    if not os.environ.get("OPEN_DATA"):
+    if not has_open_data():
         pytest.skip(NO_OPEN_DATA)
     return Path(os.environ["OPEN_DATA"])
 

@@ -37,10 +37,11 @@ def test_no_example_is_fenced_so_that_it_escapes(page):
     "page", [p for p in PAGES if script(p.read_text(encoding="utf-8"))], ids=lambda page: page.stem
 )
 def test_the_examples_run_in_order_in_an_empty_folder(page, tmp_path, request):
-    if page.stem == "open-data":
+    code = script(page.read_text(encoding="utf-8"))
+    if '"open-data' in code:
         (tmp_path / "open-data").symlink_to(request.getfixturevalue("open_data"))
     done = subprocess.run(
-        [sys.executable, "-c", script(page.read_text(encoding="utf-8"))],
+        [sys.executable, "-c", code],
         cwd=tmp_path,
         env=os.environ | {"MPLBACKEND": "Agg"},
         capture_output=True,

@@ -1,6 +1,7 @@
 """The `funclearn` command. Each subcommand imports what it needs, so that help is instant."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,11 +13,11 @@ from funclearn.resources import user_path
 
 
 def run(args: argparse.Namespace) -> None:
-    from funclearn.runner.plan import parse_value
     from funclearn.runner.run import run
 
-    parameters = {name: parse_value(name, text) for name, text in args.parameter}
-    parameters |= _given(args, "data", "open_data")
+    parameters = dict(args.parameter) | _given(args, "data", "open_data")
+    # The loaders would find this copy anyway, so the run must record it.
+    parameters.setdefault("open_data", os.environ.get("OPEN_DATA") or None)
     run(args.notebooks, args.out, parameters, per_person=args.per_person)
 
 
@@ -127,7 +128,7 @@ def parser() -> argparse.ArgumentParser:
         (run, "run the notebooks and build the report"),
         (check, "list every problem in a study"),
         (simulate, "write a simulated study"),
-        (open_data, "download the public data of notebooks 07 and 08"),
+        (open_data, "download other researchers' public data"),
         (experiment, "write the two tasks as web pages"),
         (collect, "turn the tasks' records into a study"),
     ]:
@@ -142,7 +143,7 @@ def parser() -> argparse.ArgumentParser:
         help="a name, or the path of your copy; default: all",
     )
     sub[run].add_argument("--data", metavar="PATH", help="a study; default: a simulated one")
-    sub[run].add_argument("--open-data", metavar="DIR", help="a copy of the public data")
+    sub[run].add_argument("--open-data", metavar="DIR", help="the public data; default: $OPEN_DATA")
     sub[run].add_argument(
         "--out", type=user_path, default="results", metavar="DIR", help="default: results"
     )
@@ -185,6 +186,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"funclearn: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("funclearn: interrupted. Earlier results are untouched.", file=sys.stderr)
+        print("funclearn: interrupted. No saved result is lost.", file=sys.stderr)
         return 130
     return 0

@@ -9,6 +9,10 @@ class Unsupported(InputError):
     """The data is sound, but its design cannot answer this question. A run skips it."""
 
 
+class NoPublicData(Unsupported):
+    """A public data set has not been downloaded. The site shows the results that ship instead."""
+
+
 class NotConverged(RuntimeError):
     """An estimate cannot be trusted. A run shows it as failed, never as a number."""
 

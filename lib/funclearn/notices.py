@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any, Literal
 
-from funclearn.errors import NotConverged, Unsupported
+from funclearn.errors import NoPublicData, NotConverged, Unsupported
 
 SIMULATED = "Simulated data"
 TUNED = "Simulated, tuned to the printed effects"
 REST = "the rest of this page"
+PUBLIC = "the analyses of public data"
 # MathJax 2 and 3 each leave one of these classes alone.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
@@ -55,7 +56,7 @@ def load_ipython_extension(shell: Any) -> None:
     def mark(result: Any) -> None:
         if isinstance(error := result.error_in_exec, Unsupported | NotConverged):
             status: Status = "skipped" if isinstance(error, Unsupported) else "failed"
-            notice = Notice(status, REST, str(error))
+            notice = Notice(status, PUBLIC if isinstance(error, NoPublicData) else REST, str(error))
             shell.display_pub.publish(notice.data, notice.metadata)
 
     shell.events.register("post_run_cell", mark)

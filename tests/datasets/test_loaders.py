@@ -33,6 +33,9 @@ def test_absent_data_says_how_to_get_it(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="no public data in") as raised:
             dynamic_function.load_samples(folder)
         assert not isinstance(raised.value, Unsupported)
+    (tmp_path / "kwg").mkdir()
+    with pytest.raises(Unsupported, match="lacks dynamic-function"):
+        dynamic_function.load_samples(tmp_path)
 
 
 @pytest.mark.parametrize(

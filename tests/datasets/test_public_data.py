@@ -1,22 +1,36 @@
 """Checks on the real public data, which skip without a local copy."""
 
+from hashlib import sha256
+
 import numpy as np
-import pooch
 import pytest
 
 from funclearn import compare_search_models
 from funclearn.datasets import dynamic_function, function_estimation, kwg
 from funclearn.datasets.open_data import SOURCES
+from funclearn.files.csv_writer import csv_text
 from funclearn.search import STRATEGIES, GaussianProcess
 
 BOUNDS = (np.exp(-5), np.exp(5))  # Schulz et al.'s, on λ, β and τ alike
 
 
 def test_the_pinned_hashes_are_those_of_the_copy(open_data):
-    # A copy of the first source may have had its personal columns removed.
-    for source in SOURCES[1:]:
-        for name, sha256 in source.files.items():
-            assert pooch.file_hash(open_data / source.folder / name) == sha256
+    for source in SOURCES:
+        for name, pinned in {} if source.convert else source.files.items():
+            assert sha256((open_data / source.folder / name).read_bytes()).hexdigest() == pinned
+
+
+@pytest.mark.parametrize(
+    ("folder", "original"), [("jones2018", "mtt_data.csv"), ("wu2020", "wu2020_full.csv")]
+)
+def test_the_originals_convert_to_the_copy(open_data, folder, original):
+    if not (path := open_data / "sources" / original).exists():
+        pytest.skip(f"needs the authors' original as sources/{original}, which no download saves")
+    (source,) = (source for source in SOURCES if source.folder == folder)
+    tables = source.convert(path.read_bytes())
+    assert list(tables) == source.tables
+    for name, table in tables.items():
+        assert csv_text(table) == (open_data / folder / f"{name}.csv").read_text(), name
 
 
 def test_samples(open_data):

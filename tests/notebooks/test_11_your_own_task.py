@@ -2,7 +2,6 @@
 
 import re
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,25 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from funclearn import search
-from funclearn.resources import ROOT
 
-AUTHORS = pd.read_csv(Path(__file__).parents[1] / "reference" / "wu2020_authors_fits_spatial.csv")
-AUTHORS["model"] = AUTHORS["model"].replace("GP-UCB", "Schulz GP-UCB")
 GRID = np.array([(x, y) for x in range(8) for y in range(8)])
 
 
 @pytest.fixture(scope="module")
-def spatial():
-    return pd.read_csv(ROOT / "data/wu2020/choices.csv").query("task == 'spatial' and round < 10")
+def spatial(open_data):
+    return pd.read_csv(open_data / "wu2020/choices.csv").query("task == 'spatial' and round < 10")
+
+
+@pytest.fixture(scope="module")
+def authors(open_data):
+    if not (path := open_data / "wu2020" / "authors_fits_spatial.csv").exists():
+        pytest.skip("needs the authors' fits, which the download does not include")
+    return pd.read_csv(path).replace({"model": {"GP-UCB": "Schulz GP-UCB"}})
+
+
+@pytest.fixture(scope="module")
+def run(open_data, run_notebook):
+    return run_notebook("11_your_own_task", wu_people=12, workers=1)
 
 
 def last_and_best(seen, outcomes):
@@ -57,17 +65,21 @@ def held_out_nll(own, rule):
     return sum(nll(logs, ~fold) for logs, fold in zip(best, folds, strict=True))
 
 
-def agreement(fits):
-    both = fits.merge(AUTHORS, on=["participant", "model"])
+def agreement(fits, authors):
+    both = fits.merge(authors, on=["participant", "model"])
     return both.groupby("model").apply(lambda own: own["r2_x"].corr(own["r2_y"]))
 
 
 @pytest.mark.lengthy
-def test_the_tables_and_conclusions(run_notebook, spatial):
-    run = run_notebook("11_your_own_task", wu_people=12, workers=1)
+def test_held_out_fits_agree_with_the_authors(authors, run):
+    assert (agreement(run.table("own_task_fits"), authors) > 0.98).all()
+
+
+@pytest.mark.lengthy
+def test_the_tables_and_conclusions(run, spatial):
     fits = run.table("own_task_fits")
     assert not run.notices and "simulated" not in fits
-    assert (fits["choices"] == 9 * 19).all() and (agreement(fits) > 0.98).all()
+    assert (fits["choices"] == 9 * 19).all()
     r2 = fits.pivot(index="participant", columns="model", values="r2")
     rules = {"last and best": last_and_best, "nearness": nearness, "Jones GP-UCB": jones}
     for person, (name, rule) in product(r2.index[:2], rules.items()):
@@ -106,14 +118,14 @@ def test_the_tables_and_conclusions(run_notebook, spatial):
 
 
 @pytest.mark.slow
-def test_held_out_fits_of_everyone_agree_with_the_authors(run_notebook):
+def test_held_out_fits_of_everyone_agree_with_the_authors(authors, run_notebook):
     run = run_notebook("11_your_own_task")
     fits = run.table("own_task_fits")
     assert not run.notices and fits["participant"].nunique() == 129
-    correlations = agreement(fits)
+    correlations = agreement(fits, authors)
     print(correlations)
     assert correlations["Schulz GP-UCB"] > 0.98 and correlations["tracker-UCB"] > 0.98
-    theirs, ours = (table.groupby("model")["r2"].mean() for table in (AUTHORS, fits))
+    theirs, ours = (table.groupby("model")["r2"].mean() for table in (authors, fits))
     np.testing.assert_allclose(ours[theirs.index], theirs, atol=0.005)
     gaps = run.table("own_task_differences").set_index(["model", "minus"])
     assert gaps["low"]["Schulz GP-UCB", "last and best"] < 0
@@ -124,7 +136,7 @@ def test_held_out_fits_of_everyone_agree_with_the_authors(run_notebook):
 
 
 @pytest.mark.slow
-def test_the_things_to_try(run_notebook):
+def test_the_things_to_try(open_data, run_notebook):
     run = run_notebook("11_your_own_task", tried=True, wu_people=12, workers=1)
     assert not run.notices
     fits = run.table("own_task_fits").pivot(index="participant", columns="model")

@@ -8,7 +8,6 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from funclearn import search
 from funclearn.datasets.doozandeh import table2_pairs, table2_predictions
-from funclearn.resources import ROOT
 
 NAME = "13_rules_and_similarity"
 BOARD = search.Task(np.argwhere(np.ones((8, 8))), (0, 100), repeats=True)
@@ -30,13 +29,13 @@ def mean_and_interval(values):
 
 
 @pytest.fixture(scope="module")
-def correlate():
+def correlate(open_data):
     """Each person's mean Spearman's ρ between a predictor and their answers."""
-    choices = pd.read_csv(ROOT / "data/wu2020/choices.csv").query("round == 10 and trial < 16")
+    choices = pd.read_csv(open_data / "wu2020/choices.csv").query("round == 10 and trial < 16")
     played = dict(iter(choices.groupby(["participant", "task"])))
     games = [
         (key[0], played[key][["x", "y"]].to_numpy(), played[key].outcome.to_numpy(), rows)
-        for key, rows in pd.read_csv(ROOT / "data/wu2020/judgements.csv").groupby(
+        for key, rows in pd.read_csv(open_data / "wu2020/judgements.csv").groupby(
             ["participant", "task"]
         )
     ]
@@ -66,7 +65,7 @@ def certainty(length_scale):
 
 
 @pytest.fixture(scope="module")
-def run(run_notebook):
+def run(open_data, run_notebook):
     return run_notebook(NAME)
 
 

@@ -15,11 +15,14 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 import funclearn as fl
 from funclearn import cli
+from funclearn.resources import DOCS
 from funclearn.runner import run, sources
 from funclearn.runner.output import OutputFolder
+from funclearn.runner.plan import make_plan
 
 pytestmark = pytest.mark.lengthy
 
+STUDY = DOCS / "example-study"
 WRITES = """
 import pathlib, sys, time
 print("progress from", pathlib.Path.cwd(), file=sys.stderr)
@@ -35,10 +38,14 @@ if ending == "fail": raise type("Own", (funclearn.NotConverged,), {})("There are
 if ending == "namesake": raise type("Unsupported", (Exception,), {})("of another library")
 if ending == "crash": import ctypes; ctypes.pythonapi.Py_FatalError(b"last words")
 """
+PUBLIC = "from funclearn.datasets import wu2020; wu2020.load_participants(open_data).shape"
 NOTEBOOKS = {
-    "01_first": ("data = None\nending = 'well'", [WRITES.format(name="first"), ENDS, "'last'"]),
+    "01_first": (
+        "data: str | None = None\nending = 'well'",
+        [WRITES.format(name="first"), ENDS, "'last'"],
+    ),
     "02_second": ("", [WRITES.format(name="second")]),
-    "07_public": ("open_data = None", ["open_data"]),
+    "07_public": ("open_data = None", [WRITES.format(name="public"), PUBLIC, "'last'"]),
 }
 
 
@@ -55,6 +62,7 @@ def out(tmp_path, monkeypatch):
         cells = [first, *map(new_code_cell, code)]
         nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
     monkeypatch.setattr(sources, "NOTEBOOKS", folder)
+    monkeypatch.delenv("OPEN_DATA", raising=False)
     monkeypatch.setattr(run, "build_site", lambda *_: None)
     return tmp_path / "mes résultats {1}"
 
@@ -79,7 +87,7 @@ def test_a_run_records_itself_and_leaves_its_input_alone(out, funclearn_run, tmp
     before = contents(study)
     status, said = funclearn_run("--data", study, "-p", "seed", "5")
     assert status == 0
-    assert "Skipped 07_public" in said
+    assert "Skipped the analyses of public data in 07_public" in said
     assert contents(study) == before
 
     written = contents(out)
@@ -102,7 +110,6 @@ def test_a_run_records_itself_and_leaves_its_input_alone(out, funclearn_run, tmp
         (["--data", "nowhere"], "no file or folder 'nowhere'"),
         (["-p", "workers", "0"], "workers is a number of processes"),
         (["elsewhere/01_first.ipynb"], "no notebook at elsewhere/01_first.ipynb"),
-        (["07"], "needs the public data"),
     ],
 )
 def test_mistakes_stop_the_run_before_it_writes(out, funclearn_run, args, message):
@@ -110,6 +117,91 @@ def test_mistakes_stop_the_run_before_it_writes(out, funclearn_run, args, messag
     assert status == 1
     assert message in said
     assert not out.exists()
+
+
+def test_a_notebook_runs_as_far_as_its_public_data_allows(
+    out, funclearn_run, tmp_path, monkeypatch
+):
+    (tmp_path / "open" / "kwg").mkdir(parents=True)  # as after an earlier download
+    monkeypatch.setenv("OPEN_DATA", str(tmp_path / "open"))
+    status, said = funclearn_run("07")
+    assert status == 0 and "make open-data" in said
+    assert (out / "tables" / "public.csv").exists()
+    assert "lacks wu2020" in (out / "notebooks" / "07_public.ipynb").read_text()
+
+    (tmp_path / "open" / "wu2020").mkdir()
+    (tmp_path / "open/wu2020/participants.csv").write_text(
+        "participant,environment,first_task\n1,a,b"
+    )
+    assert "Skipped" not in funclearn_run("07")[1]
+    assert "(1, 3)" in (out / "notebooks" / "07_public.ipynb").read_text()
+    recorded = json.loads((out / "run.json").read_text())["inputs"]["open_data"]
+    assert list(recorded) == ["wu2020/participants.csv"]
+
+
+def test_a_copy_on_a_users_own_table_needs_no_public_data(funclearn_run, copy):
+    status, said = funclearn_run(copy("07_public", "mine.ipynb", PUBLIC, "'my table'"))
+    assert status == 0 and "Skipped" not in said
+
+
+@pytest.mark.parametrize(
+    "typed", ["1e5", "007", "1.10", "1_0", "0x1F", "1,2", "True", "null", "12"]
+)
+def test_a_label_stays_as_it_was_typed(out, typed):
+    plan = make_plan(["01"], {"ending": typed, "seed": "12"})
+    assert plan.given == {"ending": typed, "seed": 12}
+
+
+@pytest.mark.parametrize(("typed", "value"), [("1e5", "1e5"), ("'1e5'", "1e5"), ("None", None)])
+def test_so_does_a_participants_id(typed, value):
+    plan = make_plan(["04"], {"example_participant": typed, "search_noise_sd": "1e-2"})
+    assert plan.given == {"example_participant": value, "search_noise_sd": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("tagged", "other", "name"),
+    [
+        (None, "data = None", "data"),
+        (None, "study = fl.load_study(None)", "data"),
+        ("seed = 1", "%matplotlib inline\ndata: str = 'pilot'", "data"),
+        ("data, seed = None, 1", "", "seed"),
+        ("data = None", "seed = 1", "seed"),
+    ],
+)
+def test_a_setting_that_would_not_reach_a_copy_is_refused(
+    out, funclearn_run, tmp_path, tagged, other, name
+):
+    cells = [new_code_cell(tagged, metadata={"tags": ["parameters"]})] if tagged else []
+    nbformat.write(new_notebook(cells=[*cells, new_code_cell(other)]), tmp_path / "mine.ipynb")
+    status, said = funclearn_run("01", tmp_path / "mine.ipynb", "--data", STUDY, "-p", "seed", "2")
+    assert status == 1 and "cannot reach mine.ipynb" in said and f"{name} = ..." in said
+    assert not out.exists()
+
+
+def test_a_study_is_recorded_only_if_some_result_rests_on_it(out, funclearn_run):
+    assert "Leave out --data" in funclearn_run("02", "--data", STUDY)[1]
+    assert not contents(out)
+    funclearn_run("01", "--data", STUDY)
+    assert funclearn_run("02", "--data", STUDY)[0] == 0
+
+
+@pytest.mark.parametrize("error", [MemoryError, KeyboardInterrupt])
+def test_a_site_that_fails_costs_no_result(out, funclearn_run, monkeypatch, error):
+    def build(results, record, _):
+        (results / "site").mkdir()
+        (results / "site" / "index.html").write_text("")
+        if record["seed"] == 2:
+            assert (out / "tables" / "second.csv").read_text() == "2"  # so a kill is safe too
+            raise error
+
+    monkeypatch.setattr(run, "build_site", build)
+    assert funclearn_run("02")[0] == 0 and (out / "site").exists()
+    status, said = funclearn_run("02", "-p", "seed", "2")
+    assert status and f"The results are in {out}" in said
+    assert ("could not be built: MemoryError" in said) == (error is MemoryError)
+    written = contents(out)
+    assert json.loads(written.pop("run.json"))["files"].keys() == written.keys()
+    assert written["tables/second.csv"] == b"2" and not (out / "site").exists()
 
 
 def test_the_output_may_not_lie_in_the_study(out, funclearn_run):
@@ -145,7 +237,7 @@ def test_each_notebook_owns_its_files_and_the_summary_sees_them_all(out, funclea
     assert about["01_first"]["files"] == ["notebooks/01_first.ipynb", "tables/first.csv"]
     assert about[sources.SUMMARY]["files"] == [f"notebooks/{sources.SUMMARY}.ipynb"]
     summary = (out / "notebooks" / f"{sources.SUMMARY}.ipynb").read_text()
-    assert "['first.csv', 'later.csv', 'second.csv']" in summary
+    assert "['first.csv', 'later.csv', 'public.csv', 'second.csv']" in summary
 
 
 def test_a_failure_ends_the_notebook_beside_it(out, funclearn_run, tmp_path):
@@ -242,11 +334,15 @@ def test_a_copy_under_our_name_takes_its_place(out, funclearn_run, copy, monkeyp
     funclearn_run()
     assert "may quote another version of 01_first" in funclearn_run(mine)[1]
     assert funclearn_run(mine, "02")[0] == 0
-    assert contents(out / "tables") == {"first.csv": b"mine", "second.csv": b"1"}
+    assert contents(out / "tables") == {
+        "first.csv": b"mine",
+        "second.csv": b"1",
+        "public.csv": b"1",
+    }
 
 
 def test_data_that_a_copy_names_is_checked_and_recorded(out, funclearn_run, copy):
-    mine = copy("01_first", "mine.ipynb", "data = None", "data = 'pilot'")
+    mine = copy("01_first", "mine.ipynb", "data: str | None = None", "data = 'pilot'")
     assert "no file or folder" in funclearn_run(mine)[1]
     fl.simulate_study(participants=4).write(mine.with_name("pilot"))
     assert funclearn_run(mine)[0] == 0

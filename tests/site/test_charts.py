@@ -1,6 +1,8 @@
 """The playground's sliders on the built site. Marks are measured against the drawn axes."""
 
 import io
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -231,3 +233,20 @@ def test_each_chart_offers_its_numbers(page, site):
         )
         stops = dict(sliders.evaluate_all("(all) => all.map((s) => [s.name, +s.max + 1])"))
         assert len(numbers.groupby(list(stops))) == np.prod(list(stops.values()))
+
+
+UNDER_A_LIMIT = """
+import pathlib, resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (8_000_000 * 1024,) * 2)
+from funclearn.report import Page, charts
+from funclearn.runner.site import _add_files
+charts.display = lambda data, metadata, raw: print(data, metadata)
+charts.show_still(Page(), {"vconcat": [{"mark": "point"}]}, "name", "Alt.", "", chart="sliders")
+_add_files(pathlib.Path(sys.argv[1]))
+"""
+
+
+def test_charts_survive_a_clusters_limit_on_virtual_memory(tmp_path):
+    said = subprocess.check_output([sys.executable, "-c", UNDER_A_LIMIT, tmp_path], text=True)
+    assert "ulimit -v" in said and "'chart': 'sliders'" in said
+    assert "window.vegaEmbed" in (tmp_path / "_static" / "vega-embed.js").read_text()

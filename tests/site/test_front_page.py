@@ -9,7 +9,7 @@ import funclearn as fl
 from funclearn.notices import SIMULATED, TUNED
 from funclearn.runner import sources
 from funclearn.runner.articles import Article
-from funclearn.runner.front_page import front_page
+from funclearn.runner.front_page import LEADING, front_page
 
 
 def notebook(*parts):
@@ -54,14 +54,24 @@ def test_each_finding_links_to_its_section_and_simulations_stand_apart():
         Article("07_real", real, "not rerun"),
         Article("10_claims", claims, "run", copy="mine.ipynb"),
     ) == [
-        "Do the printed results hold?",
-        "- **All.** [Evidence: 10 Claims, edited copy](notebooks/10_claims.ipynb#both-1)",
-        "## What do real people's data show?",
+        "What do real people's data show?",
         "- A, see [it](notebooks/../docs/a.md). "
         "[Evidence: 07 Real, not rerun](notebooks/07_real.ipynb#who-wins)",
+        "## Do the printed results hold?",
+        "- **All.** [Evidence: 10 Claims, edited copy](notebooks/10_claims.ipynb#both-1)",
         "## What do simulations suggest?",
         "- *Simulated data.* Many. [Evidence: 09 Plan](notebooks/09_plan.ipynb#how-many-at-)",
     ]
+
+
+def test_the_2018_study_leads_all_but_a_users_own(tmp_path, monkeypatch):
+    public = v4.new_code_cell("open_data = None", metadata={"tags": ["parameters"]})
+    for name in ("07_other", LEADING):
+        (tmp_path / f"{name}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[public])))
+    monkeypatch.setattr(sources, "NOTEBOOKS", tmp_path)
+    names = ["10_claims", "02_own", "07_other", LEADING]
+    lines = findings(*(Article(name, notebook((name[:2], "")), "run") for name in names))
+    assert [line[2:4] for line in lines if line[0] == "-"] == ["02", "14", "07", "10"]
 
 
 def test_a_notebook_that_ended_without_its_finding_says_so(tmp_path, monkeypatch):

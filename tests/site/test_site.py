@@ -12,7 +12,7 @@ from nbformat import v4
 from playwright.sync_api import expect
 
 import funclearn as fl
-from funclearn.notices import TUNED
+from funclearn.notices import PUBLIC, TUNED
 from funclearn.resources import DOCS, NOTEBOOKS, ROOT
 from funclearn.runner import sources
 from funclearn.runner.site import build_site
@@ -26,13 +26,14 @@ PAGES = [
     *NOTEBOOK_PAGES,
     *(f"docs/{path.stem}.html" for path in sorted(DOCS.glob("*.md"))),
 ]
+NEED_PUBLIC_DATA = {name for name, source in sources.bundled().items() if source.needs_open_data}
 WIDTHS, MODES = [1280, 390], ["light", "dark"]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     results = tmp_path_factory.mktemp("résultats")
-    shutil.copytree(NOTEBOOKS, results / "notebooks", ignore=shutil.ignore_patterns("0[78]_*"))
+    shutil.copytree(NOTEBOOKS, results / "notebooks")
     (results / "tables").mkdir()
     (results / "tables" / "claims.csv").write_text("claim\n")
     cells = [
@@ -43,6 +44,9 @@ def site(tmp_path_factory):
     (results / "notebooks" / "my-copy.ipynb").write_text(v4.writes(notebook))
     ran = {p.stem: {"notices": [], "copy": None, "files": []} for p in results.glob("notebooks/*")}
     ran["my-copy"]["copy"] = {"file": "my <b>copy*.ipynb"}
+    for name in NEED_PUBLIC_DATA:  # as in a run without it
+        (results / "notebooks" / f"{name}.ipynb").write_text(v4.writes(v4.new_notebook()))
+        ran[name]["notices"] = [{"status": "skipped", "what": PUBLIC, "reason": "It is absent."}]
     ran["10_claims"]["files"] = ["tables/claims.csv"]
     record = {"simulated": True, "stamp": TUNED, "per_person": True, "notebooks": ran}
     with pytest.MonkeyPatch.context() as patch:
@@ -79,9 +83,10 @@ def test_every_figure_has_alt_text(html):
     assert all(len(image["alt"].split()) > 3 for image in images)
 
 
-def test_pages_without_their_data_are_marked(html):
+def test_pages_without_their_data_are_marked(site, html):
     marked = {path.stem for path, page in html.items() if page.find("strong", string="Not rerun.")}
-    assert marked == {"07_real_searchers", "08_real_curves"}
+    assert marked == NEED_PUBLIC_DATA > {"07_real_searchers", "11_your_own_task"}
+    assert "without a result" not in html[site / "index.html"].text
 
 
 def test_a_copy_is_named_and_shows_its_analysis_but_folds_its_imports(site, html):

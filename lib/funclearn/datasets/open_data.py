@@ -1,18 +1,21 @@
-"""Three public data sets: where they come from, and where a local copy is.
+"""Other researchers' public data: where it comes from, and where a local copy is.
 
-They have no licence, so the project holds none of them. This is its only use of the network.
+The project holds none of it. The download is the library's only use of the network.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pooch
+import requests
 
-from funclearn.errors import InputError, Unsupported
+from funclearn.datasets import originals
+from funclearn.errors import InputError, NoPublicData
+from funclearn.files.csv_writer import csv_text
 from funclearn.resources import user_path
 
 HOST = "https://raw.githubusercontent.com"
@@ -24,6 +27,9 @@ class Source:
     folder: str  # ours
     address: str  # theirs: owner/repository/commit/folder
     files: Mapping[str, str]  # name: SHA-256
+    # An original that identifies people is never saved. These tables are made from it instead.
+    convert: Callable[[bytes], Mapping[str, pd.DataFrame]] | None = None
+    tables: Sequence[str] = ()
 
 
 SOURCES = (
@@ -34,6 +40,35 @@ SOURCES = (
             "function_020samples.csv": (
                 "cd285cb50b0a07a242758960fd87e685ff51022047f116e58c979da7f30bbcfc"
             )
+        },
+        originals.convert_dynamic_function,
+        ["function_020samples"],
+    ),
+    Source(
+        "jones2018",
+        "ericschulz/MTT/71e2475c02fff6c35aeac199a19d0009c70a3019",
+        {"mtt_data.csv": "1ee61f48fe15a9d326e53cf9d29e2692f3b081bf6a18050b327513616fc0341b"},
+        originals.convert_jones2018,
+        ["participants", "learning", "estimates", "pairs"],
+    ),
+    Source(
+        "wu2020",
+        "charleywu/cognitivemaps/75b6c57dbc19f98f40d9acca518e1e9a51c3fc75/experimentData",
+        {"full.csv": "13dd29261956d3d2e45558e9f60b439d8d980971e1467763105680d6690c908f"},
+        originals.convert_wu2020,
+        ["participants", "choices", "judgements"],
+    ),
+    Source(
+        "seitz2024",
+        "FlorianSeitz/identifying-similarity-and-rule-based-processes-in-quantitative-judgments/"
+        "51af086113913d74a9179851d9f608ddba708fb1/data/processed",
+        {
+            "experiment1-behavioral.csv": (
+                "5b3e730cd59c90f2208bc84c252912d5779cc881bd7698030f75fdc7f91b7a3f"
+            ),
+            "experiment2-behavioral.csv": (
+                "014e0a6e12d442cd6e889688c20d9c0d3b281ebe37a34497658b15f60e7a9d98"
+            ),
         },
     ),
     Source(
@@ -64,24 +99,46 @@ SOURCES = (
 
 
 def download(folder: str | Path, host: str = HOST, sources: Sequence[Source] = SOURCES) -> Path:
-    """Fetch the files that `folder` lacks. A file is kept only if its hash is the pinned one."""
+    """Fetch what `folder` lacks. A data set is saved only once all of it has arrived intact."""
     root = user_path(folder)
     for source in sources:
-        for name, sha256 in source.files.items():
-            _fetch(f"{host}/{source.address}/{name}", sha256, root / source.folder / name)
+        for path, content in _missing(source, root / source.folder, host).items():
+            print(f"Removing the identifiers from {path}" if path.exists() else f"Saving {path}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (draft := path.with_name(f".{path.name}.draft")).write_bytes(content)
+            draft.replace(path)
     return root
 
 
-def _fetch(url: str, sha256: str, path: Path) -> None:
-    # Left to itself, pooch would replace a file whose hash differs.
-    if path.is_file() and pooch.file_hash(path) != sha256:
-        raise InputError(f"{path} differs from the pinned file, and is not overwritten. Move it.")
+def _missing(source: Source, folder: Path, host: str) -> dict[Path, bytes]:
+    """The files to write, each with its content."""
+    contents, tables = {}, [folder / f"{table}.csv" for table in source.tables]
+    for name, pinned in source.files.items():
+        path, url = folder / name, f"{host}/{source.address}/{name}"
+        saved = path.is_file() and sha256(path.read_bytes()).hexdigest() == pinned
+        if source.convert:
+            # An earlier download may have saved the original under its table's name.
+            if wanted := [t for t in tables if not t.exists() or (saved and t == path)]:
+                made = source.convert(path.read_bytes() if saved else _fetch(url, pinned))
+                contents |= {table: csv_text(made[table.stem]).encode() for table in wanted}
+        elif not path.exists():
+            contents[path] = _fetch(url, pinned)
+        elif not saved:
+            raise InputError(
+                f"{path} differs from the pinned file. It is not overwritten: move it."
+            )
+    return contents
+
+
+def _fetch(url: str, pinned: str) -> bytes:
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", path.name, path.parent)
-    except ValueError as error:
-        raise InputError(f"{url} arrived damaged (its SHA-256 is wrong). Try again.") from error
-    except OSError as error:
+        response = requests.get(url, timeout=60)
+        response.raise_for_status()
+    except requests.RequestException as error:
         raise InputError(f"Could not download {url}: {error}") from error
+    if sha256(response.content).hexdigest() != pinned:
+        raise InputError(f"{url} arrived damaged (its SHA-256 is wrong). Try again.")
+    return response.content
 
 
 def locate(folder: str | Path | None, name: str) -> Path:
@@ -91,13 +148,13 @@ def locate(folder: str | Path | None, name: str) -> Path:
     """
     given = folder or os.environ.get("OPEN_DATA")
     if not given:
-        raise Unsupported(f"This needs the public data: {HOW}, and set OPEN_DATA to that folder.")
+        raise NoPublicData(f"This needs the public data: {HOW}, and set OPEN_DATA to that folder.")
     root = user_path(given)
     if (root / name).is_dir():
         return root / name
     if not any((root / source.folder).is_dir() for source in SOURCES):
         raise InputError(f"There is no public data in {given}: {HOW}.")
-    raise Unsupported(f"Your copy of the public data lacks {name}: {HOW}.")
+    raise NoPublicData(f"Your copy of the public data lacks {name}: {HOW}.")
 
 
 def read_columns(

@@ -7,6 +7,7 @@ import gzip
 import io
 import json
 import math
+import sys
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ import altair as alt
 import matplotlib
 import pandas as pd
 import vl_convert
+from IPython.display import display
 from PIL import Image
 
 from funclearn.errors import InputError
@@ -37,6 +39,8 @@ STYLE = {
     "text": {"color": "currentColor", "fontSize": 11},
     "title": {"anchor": "end", "color": COLOURS[1], "fontSize": 12, "offset": 4},
 }
+
+NO_PICTURE = "(Its picture cannot be drawn under this limit on virtual memory: see ulimit -v.)"
 
 type Spec = dict[str, Any]
 
@@ -81,6 +85,9 @@ class Frame:
 
 def show_still(page: Page, spec: Spec, name: str, text: str, caption: str, **about: str) -> None:
     """Show and save a chart as a picture, with `text` for those who cannot see it."""
+    if not _can_draw():  # the site's chart is drawn in the browser, so it is still there
+        display({"text/plain": f"{text} {NO_PICTURE}"}, metadata=about, raw=True)
+        return
     panels = [panel | {"width": PIXELS} for panel in spec["vconcat"]]
     below = {"text": wrap(caption, 100), "orient": "bottom", "anchor": "start", "offset": 12}
     panels[-1]["title"] = below | {"color": "black", "fontWeight": "normal"}
@@ -89,6 +96,16 @@ def show_still(page: Page, spec: Spec, name: str, text: str, caption: str, **abo
     Image.open(drawn).convert("RGB").quantize().save(png, "png")  # several times smaller
     pdf = partial(vl_convert.vegalite_to_pdf, still)
     page.picture(png.getvalue(), pdf, name, text, PIXELS, **about)
+
+
+def _can_draw() -> bool:
+    """vl-convert draws with V8, which aborts the process unless it can reserve 64 GiB."""
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return limit == resource.RLIM_INFINITY or limit > 80 * 2**30
 
 
 def chart_html(spec: Spec, sliders: dict[str, Slider], frames: Iterable[Frame], text: str) -> str:

@@ -13,6 +13,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from funclearn.notices import PUBLIC
 from funclearn.runner.downloads import Downloads
 from funclearn.runner.output import Record
 from funclearn.runner.privacy import Privacy
@@ -58,16 +59,21 @@ class Article:
     tables: tuple[str, ...] = ()  # those that it saved, and that the site may offer
 
 
+def lacked_open_data(about: Record) -> bool:
+    return any(notice["what"] == PUBLIC for notice in about["notices"])
+
+
 def read_article(name: str, results: Path, record: Record, privacy: Privacy) -> Article:
     """Only results on the public data are the same for everyone, so only they are not rerun."""
-    if about := record["notebooks"].get(name):
+    about = record["notebooks"].get(name)
+    if about and (about["copy"] or not lacked_open_data(about)):
         notebook = nbformat.read(results / "notebooks" / f"{name}.ipynb", as_version=4)
         privacy.censor(notebook)
         tables = (f for f in about["files"] if Path(f).match("tables/*.csv"))
         offered = tuple(table for table in tables if privacy.allows(results / table))
         return Article(name, notebook, "run", (about["copy"] or {}).get("file"), offered)
     notebook = bundled()[name].read()
-    if "open_data" in bundled()[name].parameters():
+    if bundled()[name].needs_open_data:
         return Article(name, notebook, "not rerun")
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -121,7 +127,7 @@ def _headings(cells: list[NotebookNode]) -> list[str]:
 
 
 def _live(name: str) -> str:
-    commands = ["make open-data"] if "open_data" in bundled()[name].parameters() else []
+    commands = ["make open-data"] if bundled()[name].needs_open_data else []
     commands.append("make lab")
     where = "Go to the folder of funclearn's source."
     if repository():

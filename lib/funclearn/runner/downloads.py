@@ -27,7 +27,7 @@ class Downloads:
         self._counts: Counter[str] = Counter()
 
     def notebook(self, notebook: NotebookNode) -> str:
-        content = nbformat.writes(notebook).encode()
+        content = f"{nbformat.writes(notebook)}\n".encode()
         return self._link(f"notebooks/{self._page}.ipynb", content, "Download this notebook")
 
     def saved(self, file: str) -> str:

@@ -20,7 +20,7 @@ from nbformat.v4 import new_code_cell
 
 from funclearn import notices
 from funclearn.errors import RunFailed
-from funclearn.notices import REST, Notice
+from funclearn.notices import PUBLIC, REST, Notice
 from funclearn.runner.plan import Parameters, is_path
 from funclearn.runner.sources import Source, bundled
 
@@ -135,7 +135,7 @@ def _end_at_error(notebook: NotebookNode) -> str | None:
         for output in cell.get("outputs", []):
             if output.output_type != "error" or "raises-exception" in cell.metadata.get("tags", []):
                 continue
-            if not any(notice.what == REST for notice in _notices(cell)):
+            if not any(notice.what in (REST, PUBLIC) for notice in _notices(cell)):
                 return re.sub(r"\x1b\[[0-9;]*m", "", f"{output.ename}: {output.evalue}")
             cell.outputs.remove(output)
             del notebook.cells[position + 1 :]

@@ -9,6 +9,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from myst_parser.mdit_to_docutils.base import default_slugify
 from nbformat import NotebookNode
 
+from funclearn.notices import PUBLIC
 from funclearn.resources import DOCS
 from funclearn.runner.articles import Article, as_text, binder, repository
 from funclearn.runner.output import Record
@@ -56,6 +57,7 @@ LAST_PAGES = ["numerical-traps", "performance", "architecture", "glossary", "ref
 PRINTED = "Do the printed results hold?"
 REAL = "What do real people's data show?"
 SIMULATED = "What do simulations suggest?"
+LEADING = "14_the_2018_study"  # of all the public data, only this is from Jones et al.'s own task
 
 
 def page_names(record: Record) -> list[str]:
@@ -65,8 +67,10 @@ def page_names(record: Record) -> list[str]:
 def front_page(articles: Sequence[Article], record: Record) -> str:
     pages = sorted(path.stem for path in DOCS.glob("*.md"))
     manual = [*FIRST_PAGES, *(p for p in pages if p not in FIRST_PAGES + LAST_PAGES), *LAST_PAGES]
-    groups: dict[str, str] = dict.fromkeys([PRINTED, REAL, SIMULATED], "")
-    for article in articles:
+    groups: dict[str, str] = dict.fromkeys([REAL, PRINTED, SIMULATED], "")
+    public = {name for name, source in bundled().items() if source.needs_open_data}
+    # A user's own study comes before other people's.
+    for article in sorted(articles, key=lambda a: (a.name in public, a.name != LEADING)):
         for heading, line in _lines(article):
             groups[heading] += f"- {line}\n"
     online = f" · [Source]({repository()}) · [Open in Binder]({binder('playground')})"
@@ -126,14 +130,15 @@ def _whose_data(record: Record) -> str:
         return "Jones et al.'s analyses run on **your study**."
     how = record["stamp"].partition(",")[2]
     return (
-        "We could not find Jones et al.'s data, so their analyses run on "
+        "We could not find the data of Jones et al.'s manuscript, so its analyses run on "
         f"**[simulated people](docs/glossary.md#simulated-data){how}**, "
-        "who are no evidence for their claims."
+        "who are no evidence for its claims."
     )
 
 
 def _problems(record: Record) -> str:
-    statuses = [n["status"] for about in record["notebooks"].values() for n in about["notices"]]
+    notices = (notice for about in record["notebooks"].values() for notice in about["notices"])
+    statuses = [notice["status"] for notice in notices if notice["what"] != PUBLIC]
     counts = [f"{statuses.count(s)} {s}" for s in ("failed", "skipped") if s in statuses]
     if not counts:
         return ""

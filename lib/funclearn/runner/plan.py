@@ -20,12 +20,15 @@ def is_path(parameter: str) -> bool:
     return parameter in ("data", "open_data") or parameter.endswith("_file")
 
 
-def parse_value(name: str, text: str) -> Any:
-    """A value from the command line: a Python or JSON literal, or else text."""
-    if not is_path(name):
-        for parse in (ast.literal_eval, json.loads):
-            with suppress(ValueError, SyntaxError, TypeError):
-                return json.loads(json.dumps(parse(text), default=list))
+def parse_value(name: str, text: str, is_label: bool = False) -> Any:
+    """A value from the command line: a Python or JSON literal, or else text.
+
+    A label is text however it looks, so that the participant 1e5 does not become 100000.0.
+    """
+    for parse in () if is_path(name) else (ast.literal_eval, json.loads):
+        with suppress(ValueError, SyntaxError, TypeError):
+            value = json.loads(json.dumps(parse(text), default=list))
+            return value if not is_label or isinstance(value, str) or text == "None" else text
     return text
 
 
@@ -34,7 +37,6 @@ class Plan:
     sources: dict[str, Source]
     defaults: dict[str, Parameters]  # for each notebook to run
     given: Parameters
-    without_data: list[str]  # left out, for want of the public data
     whole: bool  # no notebooks were named
 
     def overrides(self, notebook: str) -> Parameters:
@@ -48,30 +50,27 @@ class Plan:
 
 
 def make_plan(requested: Sequence[str], given: Mapping[str, Any]) -> Plan:
+    """Text in `given` is read as on the command line."""
     sources = _sources(requested) or bundled()
-    defaults = {
-        name: {key: parse_value("", code) for key, code in source.parameters().items()}
-        for name, source in sources.items()
+    codes = {name: source.parameters() for name, source in sources.items()}
+    defaults = {n: {key: parse_value("", code) for key, code in codes[n].items()} for n in codes}
+    labels = {
+        key
+        for own in codes.values()
+        for key, code in own.items()
+        if code[0] in "'\"" or (code == "None" and key.endswith("participant"))
     }
+    given = {k: parse_value(k, v, k in labels) if type(v) is str else v for k, v in given.items()}
     given = {name: value for name, value in given.items() if value is not None or not is_path(name)}
     given |= {
         name: str(user_path(value)) for name, value in given.items() if is_path(name) and value
     }
     given = _inputs_of_copies(sources, defaults, given) | given
     for name, value in given.items():
+        for source in sources.values():
+            _check_reaches(name, source, defaults[source.name])
         _check_parameter(name, value, defaults)
-
-    without_data = [n for n in sources if "open_data" in defaults[n] and "open_data" not in given]
-    if requested and without_data:
-        raise InputError(
-            f"{without_data[0]} needs the public data. Get it with `funclearn open-data DIR`, "
-            "and pass --open-data DIR."
-        )
-    defaults = {name: values for name, values in defaults.items() if name not in without_data}
-    used = {name for values in defaults.values() for name in values}
-    for name in given.keys() - used - {"data", "open_data"}:
-        raise InputError(f"The parameter {name!r} belongs to a notebook that needs --open-data.")
-    return Plan(sources, defaults, given, without_data, whole=not requested)
+    return Plan(sources, defaults, given, whole=not requested)
 
 
 def _sources(requested: Sequence[str]) -> dict[str, Source]:
@@ -96,6 +95,17 @@ def _inputs_of_copies(
             if (is_path(name) or name == "columns") and inputs.setdefault(name, value) != value:
                 raise InputError(f"Your copies disagree on {name!r}. Run them into two folders.")
     return inputs
+
+
+def _check_reaches(name: str, source: Source, defaults: Parameters) -> None:
+    """A copy would otherwise keep a value of its own, while the run records the one given."""
+    unreached = source.is_copy and name not in defaults
+    if unreached and (source.assigns(name) or (name == "data" and not defaults)):
+        raise InputError(
+            f"This run's {name!r} cannot reach {source.path.name}. Give it a line `{name} = ...` "
+            "of its own, in the cell with the tag `parameters`. In JupyterLab, you add a tag in "
+            "the Property Inspector."
+        )
 
 
 def _check_parameter(name: str, value: Any, defaults: Mapping[str, Parameters]) -> None:

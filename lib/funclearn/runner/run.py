@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from funclearn.errors import InputError
-from funclearn.notices import TUNED, Notice
+from funclearn.errors import InputError, RunFailed
+from funclearn.notices import PUBLIC, TUNED, Notice
+from funclearn.runner.articles import lacked_open_data
 from funclearn.runner.output import OutputFolder, Record
 from funclearn.runner.plan import Plan, make_plan
 from funclearn.runner.provenance import provenance
 from funclearn.runner.schedule import copy_of, run_notebooks
 from funclearn.runner.site import build_site
 from funclearn.runner.sources import SUMMARY, bundled
-from funclearn.study import read_study
+from funclearn.study import Study, read_study
 
 
 def run(
@@ -40,6 +41,9 @@ def run(
             ["site/index.html", *(f"notebooks/{n}.ipynb" for n in plan.defaults)]
         )
         done = _carry_over(folder, plan, record)
+        parameters_used = [*plan.defaults.values(), *(kept["defaults"] for kept in done.values())]
+        if study and not any("data" in used for used in parameters_used):
+            raise InputError("No notebook of this run has a parameter 'data'. Leave out --data.")
         done |= run_notebooks(plan, folder)
         if provenance(plan)["inputs"] != record["inputs"]:
             raise InputError("An input changed during the run, so its results were not kept.")
@@ -47,13 +51,26 @@ def run(
         record["stamp"] = TUNED if study is None else study.stamp
         record["per_person"] = per_person
         record["notebooks"] = dict(sorted(done.items()))
+        folder.publish(record)  # first, so that whatever happens to the site cannot cost them
+        _say_what_is_missing(record)
+        _add_site(folder, record, study)
+    print(f"Done. Open {out / 'site' / 'index.html'}")
 
-        print("site", end=" ", flush=True)
-        start = time.monotonic()
+
+def _add_site(folder: OutputFolder, record: Record, study: Study | None) -> None:
+    print(f"The results are in {folder.path}. Building their site …", flush=True)
+    start = time.monotonic()
+    try:
+        folder.carry_over(folder.previous()["files"])
         build_site(folder.draft, record, study)
-        print(f"({time.monotonic() - start:.0f} s)")
-        folder.publish(record)
-    _closing_lines(out, plan, record)
+    except Exception as error:
+        cause = error if isinstance(error, RunFailed) else repr(error)
+        raise RunFailed(
+            f"The site could not be built: {cause}\n"
+            f"The notebooks, tables and figures in {folder.path} are complete."
+        ) from error
+    folder.publish(record)
+    print(f"The site took {time.monotonic() - start:.0f} s")
 
 
 def _carry_over(folder: OutputFolder, plan: Plan, record: Record) -> Record:
@@ -84,13 +101,13 @@ def _carry_over(folder: OutputFolder, plan: Plan, record: Record) -> Record:
     return others
 
 
-def _closing_lines(out: Path, plan: Plan, record: Record) -> None:
+def _say_what_is_missing(record: Record) -> None:
     for name, about in record["notebooks"].items():
         for notice in about["notices"]:
-            print(f"{name}: {Notice(**notice)}")
-    if plan.without_data:
+            if notice["what"] != PUBLIC:
+                print(f"{name}: {Notice(**notice)}")
+    if waiting := [name for name, about in record["notebooks"].items() if lacked_open_data(about)]:
         print(
-            f"Skipped {' and '.join(plan.without_data)}: get their public data with "
-            "`make open-data`, or `funclearn open-data DIR` and then --open-data DIR."
+            f"Skipped {PUBLIC} in {', '.join(waiting)}. Get that data with `make open-data`, "
+            "or `funclearn open-data DIR` and then --open-data DIR."
         )
-    print(f"Done. Open {out / 'site' / 'index.html'}")

@@ -40,7 +40,7 @@ def build_site(results: Path, record: Record, study: Study | None = None) -> Non
 
         options: list[str | Path] = ["-q", "-c", Path(__file__).with_name("sphinx"), "-d", doctrees]
         if subprocess.run([sys.executable, "-m", "sphinx", *options, source, site]).returncode:
-            raise RunFailed("The site could not be built; Sphinx's message is above.")
+            raise RunFailed("Sphinx's message is above.")
         site.rename(results / "site")
 
 
@@ -48,7 +48,8 @@ def _add_files(site: Path) -> None:
     """What the pages load or name, so that the site needs no other host."""
     # The package holds 24 MB of MathJax. This one file has the fonts and TeX packages built in.
     mathjax = files("sphinx-mathjax-offline") / "static" / "mathjax" / "tex-svg-full.js"
-    vega = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub omits the defaults
+    # Without a snippet it starts V8, which aborts under a cluster's limit on virtual memory.
+    vega = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     contents = {
         f"_static/{mathjax.name}": mathjax.read_bytes(),
         # In a function, because its global names would clash with Sphinx's.

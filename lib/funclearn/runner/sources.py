@@ -29,6 +29,10 @@ class Source:
     def is_copy(self) -> bool:
         return self.path.parent != NOTEBOOKS
 
+    @property
+    def needs_open_data(self) -> bool:
+        return "open_data" in self.parameters()
+
     def read(self) -> NotebookNode:
         try:
             notebook = nbformat.read(self.path, as_version=4)
@@ -47,8 +51,17 @@ class Source:
             statements = ast.parse(next((cell.source for cell in cells), "")).body
         except SyntaxError as error:
             raise InputError(f"The parameters of {self.path} are not Python: {error}.") from None
-        assignments = (line for line in statements if isinstance(line, ast.Assign))
-        return {ast.unparse(line.targets[0]): ast.unparse(line.value) for line in assignments}
+        return {
+            ast.unparse(target): ast.unparse(line.value)
+            for line in statements
+            if isinstance(line, ast.Assign | ast.AnnAssign) and line.value
+            for target in (line.targets if isinstance(line, ast.Assign) else [line.target])
+        }
+
+    def assigns(self, name: str) -> bool:
+        """Whether a line of its code sets `name`. A cell need not be plain Python."""
+        assignment = re.compile(rf"^(\w+, *)*{re.escape(name)}(, *\w+)* *(:.+)?=(?!=)", re.M)
+        return any(assignment.search(c.source) for c in self.read().cells if c.cell_type == "code")
 
 
 def bundled() -> dict[str, Source]:

@@ -1,0 +1,35 @@
+"""People who searched a grid for rewards, and then judged options that they had not tried.
+
+From Wu, Schulz, Garvert, Meder and Schuck (2020), PLOS Computational Biology 16
+(charleywu/cognitivemaps).
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from funclearn.datasets.open_data import read_columns, require_rows
+
+_OPTION: dict[str, type] = {"participant": int, "task": str, "x": int, "y": int}
+
+
+def load_participants(folder: str | Path | None = None) -> pd.DataFrame:
+    """A row per person: participant, environment (rough or smooth) and first_task."""
+    kinds = {"participant": int, "environment": str, "first_task": str}
+    return read_columns(folder, "wu2020/participants.csv", kinds)
+
+
+def load_choices(folder: str | Path | None = None) -> pd.DataFrame:
+    """A row per choice: participant, task (spatial or conceptual), round, trial, x, y, outcome."""
+    file = "wu2020/choices.csv"
+    choices = read_columns(folder, file, _OPTION | {"round": int, "trial": int, "outcome": float})
+    require_rows(choices, ["participant"], 2 * 10 * 20, file)
+    return choices
+
+
+def load_judgements(folder: str | Path | None = None) -> pd.DataFrame:
+    """A row per option judged: participant, task, x, y, estimate and confidence (1 to 11)."""
+    file = "wu2020/judgements.csv"
+    judgements = read_columns(folder, file, _OPTION | {"estimate": float, "confidence": int})
+    require_rows(judgements, ["participant"], 2 * 10, file)
+    return judgements
