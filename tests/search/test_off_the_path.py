@@ -82,7 +82,7 @@ def test_a_term_that_never_came_up_can_still_be_replayed():
 
 def test_replay_needs_peoples_units_and_follows_labels():
     result = compare(played([0, 3, 5, 7, 7]), {"GP": search.Model("GP", MEAN)})
-    with pytest.raises(fl.InputError, match="another scale"):
+    with pytest.raises(fl.InputError, match="like proportions"):
         search.replay_models(result, TRUTH / 100)
     shuffled = search.replay_models(result, pd.Series(TRUTH)[::-1])
     pd.testing.assert_frame_equal(shuffled, search.replay_models(result, TRUTH))

@@ -15,6 +15,9 @@ from funclearn.search.task import Array, Pair, Task, finite
 type Setting = float | Pair
 
 HYPERPARAMETERS = ("length_scale", "signal_sd", "noise_sd")
+# SDs are shares of the outcome range. One above these limits was meant in the outcomes' own units.
+LARGEST_SD = {"noise_sd": 0.5, "error_sd": 1.0}
+LARGEST_SD |= dict.fromkeys(["signal_sd", "weight_sd", "prior_sd", "part_sd"], 5.0)
 GRID_POINTS = {1: 41, 2: 11, 3: 5}  # along each axis, by the number of free parameters
 
 
@@ -42,6 +45,8 @@ class Beliefs:
     @classmethod
     def join(cls, parts: list["Beliefs"]) -> "Beliefs":
         """Several runs of trials, end to end."""
+        if len(parts) == 1:
+            return parts[0]
         names = [field.name for field in fields(cls)]
         return cls(**{name: np.concatenate([getattr(b, name) for b in parts]) for name in names})
 
@@ -86,4 +91,9 @@ class Learner(ABC):
             if values.shape not in ((), (2,)) or not 0 < values.flat[0] <= values.flat[-1]:
                 raise InputError(f"{name} must be positive, or (lowest, highest), not {setting!r}")
             low, high = float(values.flat[0]), float(values.flat[-1])
+            if low > LARGEST_SD.get(name, np.inf):
+                raise InputError(
+                    f"{name} is a share of the outcome range, and at most {LARGEST_SD[name]:g}. "
+                    f"If {setting!r} is in the outcomes' own units, divide it by the range's width"
+                )
             object.__setattr__(self, name, (low, high) if low < high else low)

@@ -1,8 +1,10 @@
 """Fitting τ and β, or the weights of named terms, and a lapse rate, to given beliefs."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from math import isclose, isnan
+from itertools import compress
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +14,14 @@ from funclearn.errors import InputError, NotConverged
 from funclearn.search.beliefs import Beliefs
 from funclearn.search.choices import Person
 from funclearn.search.logit import Problem, choice_nll
-from funclearn.search.models import WEIGHT, Model
+from funclearn.search.models import WEIGHT, Model, is_flat, on_offer
 from funclearn.search.newton import fit_weights
 from funclearn.search.task import Array, Indices, Mask, Pair, Task
 
 TAU_BOUNDS = (float(np.exp(-7)), float(np.exp(5)))
 BETA_BOUNDS = (float(np.exp(-5)), float(np.exp(5)))
 WEIGHT_LIMIT = 1e4  # on a named term's weight, times the term's SD among the options on offer
+PENALTY = 1e3  # a value this many times larger than the chosen options' stands in for −inf
 SHARPENINGS = (1, 4, 30)  # with lapses, start from the weights without them, times each of these
 
 
@@ -28,14 +31,43 @@ class Stack:
 
     names: tuple[str, ...]  # of the parameters that weigh them
     values: Array  # by term, choice and option
-    available: Mask
+    available: Mask  # without the options that the strategy rules out
+    chosen: Indices
+    # For each term that is the learner's mean or SD in some unit, that unit; otherwise NaN.
+    units: tuple[float, ...] = ()
 
     @cached_property
-    def variances(self) -> Array:
-        """Each term's variance among the available options, by term and choice."""
-        # Measured from one of them, a constant term has no variance even after rounding.
-        first = self.values[:, np.arange(len(self.available)), self.available.argmax(axis=1)]
-        return (self.values - first[..., None]).var(axis=2, where=self.available)
+    def possible(self) -> Mask:
+        """Whether each choice was of an option that the strategy offers."""
+        return self.available[np.arange(len(self.chosen)), self.chosen]
+
+    @cached_property
+    def obeyed(self) -> Mask:
+        """By term and choice: whether no option on offer had more of it than the chosen one."""
+        top = np.where(self.available, self.values, -np.inf).max(axis=2)
+        return self.values[:, np.arange(len(self.chosen)), self.chosen] >= top
+
+    def spreads(self, trials: Indices | slice) -> Array:
+        """Each term's SD among the options on offer: a row without penalties, and one with them.
+
+        A penalty such as −1e6 would otherwise set the scale, and hide the term's other values.
+        """
+        variances = self._variances[:, :, trials]
+        spreads = np.sqrt(variances.sum(axis=2) / variances.shape[2])
+        spreads[spreads < 1e-100] = 0.0
+        return np.where(spreads > 0, spreads, spreads[1])
+
+    @cached_property
+    def _variances(self) -> Array:
+        # Measured from the chosen option, a constant term has no variance even after rounding.
+        chosen = self.values[:, np.arange(len(self.chosen)), self.chosen]
+        usual = np.sort(np.abs(chosen))[:, int(0.9 * (len(self.chosen) - 1)), None, None]
+        ordinary = self.available & (np.abs(self.values) <= PENALTY * usual)
+        gaps, empty = self.values - chosen[..., None], ~ordinary.any(axis=2)
+        whole = gaps.var(axis=2, where=self.available)
+        if (ordinary == self.available).all():
+            return np.array([whole, whole])
+        return np.array([gaps.var(axis=2, where=ordinary | empty[..., None]) * ~empty, whole])
 
 
 class Fit(NamedTuple):
@@ -48,11 +80,14 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class ChoiceRule:
-    """One person's choices, and the bounds on the parameters that turn terms into them."""
+    """One person's choices, and the bounds on the parameters that turn terms into them.
+
+    Without stated bounds, τ and β have the paper's, in the units of the strategy's terms.
+    """
 
     person: Person
-    tau_bounds: Pair
-    beta_bounds: Pair
+    tau_bounds: Pair | None
+    beta_bounds: Pair | None
     lapse: Pair
 
     def fit(self, stack: Stack, trials: Indices, near: Fit | None, ceiling: float = np.inf) -> Fit:
@@ -60,56 +95,75 @@ class ChoiceRule:
 
         A fit whose nll is above `ceiling` is of no interest, and may be left rough.
         """
-        paired, count = "beta" in stack.names, len(stack.names)
-        warm = near.weights if near and near.names == stack.names else None
-        if "tau" in stack.names:
-            bounds, start = self._plain_bounds[:count], np.ones(count) if warm is None else warm
-        else:
-            spread = np.sqrt(stack.variances[:, trials].mean(axis=1))
-            limit = WEIGHT_LIMIT / np.where(spread > 1e-100, spread, np.inf)
-            bounds, start = np.outer(limit, [-1, 1]), np.zeros(count)
+        paired, (bounds, starts) = "beta" in stack.names, self._region(stack, trials)
+        if near and near.names == stack.names:
             # Weights that make every choice certain leave Newton's method no curve to follow.
-            if warm is not None and (np.abs(warm) * spread < 20).all():
-                start = warm
+            sharp = 20 * bounds[:, 1] / WEIGHT_LIMIT
+            if "tau" in stack.names or (np.abs(near.weights) <= sharp).all():
+                starts[0] = near.weights
 
-        problem = self._problem(stack, trials, (0.0, 0.0))
-        result = fit_weights(problem, bounds, paired, start, np.inf if self.lapse[1] else ceiling)
+        def best(problem: Problem, ceiling: float) -> tuple[float, Array, float]:
+            results = [fit_weights(problem, bounds, paired, w, ceiling) for w in starts]
+            return min(results, key=lambda reached: np.inf if isnan(reached[0]) else reached[0])
+
+        possible = trials[stack.possible[trials]] if self.lapse[1] else trials
+        problem = self._problem(stack, possible, (0.0, 0.0))
+        result = best(problem, np.inf if self.lapse[1] else ceiling)
         if self.lapse[1] > 0:
             # With lapses the likelihood can have several peaks.
-            problem = self._problem(stack, trials, self.lapse)
-            starts = [start, *(factor * result[1] for factor in SHARPENINGS)]
-            results = [fit_weights(problem, bounds, paired, w, ceiling) for w in starts]
-            result = min(results, key=lambda reached: np.nan_to_num(reached[0], nan=np.inf))
-        if isnan(result[0]):
-            raise NotConverged(f"The fit to participant {self.person} did not converge")
-        nll, weights, lapse = result
-        return Fit(nll, weights, lapse, stack.names, bounds)
+            starts += [factor * result[1] for factor in SHARPENINGS]
+            result = best(self._problem(stack, trials, self.lapse), ceiling)
+        return Fit(*self._converged(result), stack.names, bounds)
 
-    def tempered(self, stack: Stack, trials: Indices, fit: Fit) -> Fit:
-        """Pull back the signed weights that these trials leave unlimited, before they predict.
+    def unlimited(
+        self, stack: Stack, trials: Indices, fit: Fit, flagged: Collection[str]
+    ) -> tuple[list[bool], float]:
+        """The weights on which these trials set no upper limit, and the nll that they approach."""
+        if "tau" not in fit.names:
+            return [name in flagged for name in fit.names], fit.nll
+        ways = [[True] * len(fit.names)] if fit.weights[0] > fit.bounds[0, 1] / 2 else []
+        if "beta" in fit.names:
+            alone = [True, True] if fit.lapse else stack.obeyed[:, trials].all(axis=1)
+            ways += compress([[True, False], [False, True]], alone)
+        for way in ways:
+            further = fit._replace(weights=fit.weights * np.where(way, 1e3, 1))
+            if (limit := self.score(stack, trials, further)) <= fit.nll + 1e-6:
+                return way, limit
+        return [False] * len(fit.names), fit.nll
+
+    def tempered(
+        self, stack: Stack, trials: Indices, fit: Fit, unlimited: list[bool], limit: float
+    ) -> Fit:
+        """Pull back the weights that these trials leave `unlimited`, before they predict.
 
         Someone who never repeated a choice would otherwise be certain never to. The weights stop
-        where the nll is ½ above its limit, as if half of an exception had been seen.
+        where the nll is ½ above its `limit`, as if half of an exception had been seen.
         """
-        flags = self.parameters(fit)
-        loose = np.array([name.startswith(WEIGHT) and flags[name][1] for name in fit.names])
-        if not fit.weights[loose.nonzero()].any():
-            return fit
-        problem = self._problem(stack, trials, self.lapse)
+        loose = np.array(unlimited, dtype=bool)
 
         def within(log_share: float) -> Fit:
-            limits = np.where(loose, np.exp(log_share) * np.abs(fit.weights), fit.bounds[:, 1])
-            bounds, start = np.outer(limits, [-1, 1]), fit.weights * ~loose
-            nll, weights, lapse = fit_weights(problem, bounds, False, start, np.inf)
-            if isnan(nll):
-                raise NotConverged(f"The fit to participant {self.person} did not converge")
-            return fit._replace(nll=nll, weights=weights, lapse=lapse)
+            bounds, share, start = fit.bounds.copy(), np.exp(log_share), fit.weights * ~loose
+            if "tau" in fit.names:
+                caps = fit.weights * np.where(loose, share, 1)
+                # The second row bounds β, the ratio of the weights. It is free if only τ moves.
+                caps[1:] = np.where(loose[1:], caps[1:] / caps[0], bounds[1:, 1])
+                bounds[:, 1] = caps.clip(*bounds.T)
+            else:
+                bounds[loose] = np.outer(share * np.abs(fit.weights[loose]), [-1, 1])
+            problem = self._problem(stack, trials, self.lapse)
+            result = fit_weights(problem, bounds, "beta" in fit.names, start, np.inf)
+            return Fit(*self._converged(result), fit.names, fit.bounds)
 
-        low, high = -20.0, 0.0
-        for _ in range(16):
-            middle = (low + high) / 2
-            low, high = (middle, high) if within(middle).nll > fit.nll + 0.5 else (low, middle)
-        return within(high)
+        if any(unlimited) and fit.weights[loose].any() and fit.nll < limit + 0.5:
+            low, high = -40.0, 0.0
+            for _ in range(17):
+                middle = (low + high) / 2
+                low, high = (middle, high) if within(middle).nll > limit + 0.5 else (low, middle)
+            fit = within(high)
+        if fit.lapse < self.lapse[1] and (stack.available != self.person.available).any():
+            # Likewise, someone who never took an option that is ruled out may yet do so.
+            fit = fit._replace(lapse=min(max(fit.lapse, 0.5 / len(trials)), self.lapse[1]))
+        return fit
 
     def score(self, stack: Stack, trials: Indices, fit: Fit) -> float:
         """The nll of these trials, with nothing fitted to them."""
@@ -122,7 +176,7 @@ class ChoiceRule:
         if "beta" in values:
             values["beta"] /= values["tau"]
         if "tau" in values:
-            values["tau"], bounds["tau"] = 1 / values["tau"], self.tau_bounds
+            values["tau"], bounds["tau"] = 1 / values["tau"], [1 / w for w in bounds["tau"][::-1]]
         if self.lapse[0] < self.lapse[1]:
             values["lapse"], bounds["lapse"] = fit.lapse, self.lapse
         marked = {name: on_edge(x, *bounds[name]) for name, x in values.items()}
@@ -135,15 +189,50 @@ class ChoiceRule:
             for name, x in values.items()
         }
 
-    @cached_property
-    def _plain_bounds(self) -> Array:
-        return np.array([(1 / self.tau_bounds[1], 1 / self.tau_bounds[0]), self.beta_bounds])
+    def set_by_bounds(self, fit: Fit, marked: set[str], learners: Iterable[str]) -> set[str]:
+        """These parameters on a bound, with any others, the learner's too, that they then set."""
+        if "lapse" in marked and fit.lapse > sum(self.lapse) / 2:
+            return {*marked, *fit.names, *learners}
+        # The learner can make up for weights that would be larger, and is idle without any.
+        if marked >= set(fit.names) or ("tau" in marked and fit.weights[0] > fit.bounds[0, 1] / 2):
+            marked |= set(learners)
+        # The choices measure β/τ. Only a β near zero leaves τ to itself.
+        large = "beta" in marked and fit.weights[1] > fit.weights[0] * fit.bounds[1, 1] / 2
+        if large or ("tau" in marked and "beta" in fit.names):
+            marked |= {"tau", "beta"}
+        return marked
+
+    def _region(self, stack: Stack, trials: Indices) -> tuple[Array, list[Array]]:
+        """The bounds of the weights, as `fit_weights` takes them, and where to start."""
+        if "tau" not in stack.names:
+            spread, whole = stack.spreads(trials)
+            size = 1 / np.where(spread > 0, spread, np.inf)
+            # From zero, a penalty's steep wall would stall the search.
+            past = size * (spread < whole / 100) / 100
+            starts = [0 * size, past, -past] if past.any() else [0 * size]
+            return np.outer(WEIGHT_LIMIT * size, [-1, 1]), starts
+        fine = coarse = stack.units
+        if isnan(sum(stack.units)):
+            fine, coarse = (
+                tuple(
+                    sd or 1.0 if isnan(unit) else unit
+                    for unit, sd in zip(stack.units, sds, strict=True)
+                )
+                for sds in stack.spreads(trials).tolist()
+            )
+        tau = self.tau_bounds or (TAU_BOUNDS[0] * fine[0], TAU_BOUNDS[1] * coarse[0])
+        ratios = fine[0] / coarse[-1], coarse[0] / fine[-1]
+        beta = self.beta_bounds or (BETA_BOUNDS[0] * ratios[0], BETA_BOUNDS[1] * ratios[1])
+        return np.array([(1 / tau[1], 1 / tau[0]), beta][: len(fine)]), [np.reciprocal(fine)]
+
+    def _converged(self, result: tuple[float, Array, float]) -> tuple[float, Array, float]:
+        if isnan(result[0]):
+            raise NotConverged(f"The fit to participant {self.person} did not converge")
+        return result
 
     def _problem(self, stack: Stack, trials: Indices, lapse: Pair) -> Problem:
-        person = self.person
-        return Problem(
-            stack.values, person.available, person.chosen, person.random_nll, trials, lapse
-        )
+        chance = self.person.random_nll
+        return Problem(stack.values, stack.available, stack.chosen, chance, trials, lapse)
 
 
 def stack_terms(task: Task, person: Person, model: Model, beliefs: list[Beliefs]) -> Stack:
@@ -153,11 +242,6 @@ def stack_terms(task: Task, person: Person, model: Model, beliefs: list[Beliefs]
         for r, own in zip(person.rounds, beliefs, strict=True)
     ]
     names = list(dict.fromkeys(name for terms in rounds for name in terms))
-    if any(name.startswith(WEIGHT) for name in names):
-        plain = [terms[name] for terms in rounds for name in ("tau", "beta") if name in terms]
-        if any(np.ptp(values, axis=1).any() for values in plain):
-            raise InputError("A strategy that returns named terms must do so on every trial")
-        names = [name for name in names if name.startswith(WEIGHT)]
     values, start = np.zeros((len(names), *person.available.shape)), 0
     for r, terms in zip(person.rounds, rounds, strict=True):
         stop = start + int(np.count_nonzero(r.is_choice))
@@ -165,13 +249,46 @@ def stack_terms(task: Task, person: Person, model: Model, beliefs: list[Beliefs]
             if name in terms:
                 values[row, start:stop] = terms[name][r.is_choice]
         start = stop
-    return Stack(tuple(names), values, person.available)
+    if model.is_pointwise:
+        return Stack(tuple(names), values, person.available, person.chosen, (1.0,) * len(names))
+
+    available = on_offer(values, person.available)
+    if not (signed := [name for name in names if name.startswith(WEIGHT)]):
+        scored = np.concatenate([r.is_choice for r in person.rounds])
+        known = np.concatenate([(own.mean, own.sd) for own in beliefs], axis=1)[:, scored]
+        units = [_unit(term, known, available) for term in values]
+        stack = Stack(tuple(names), values, available, person.chosen, tuple(units))
+    elif all(is_flat(values[row], available) for row, k in enumerate(names) if k not in signed):
+        stack = Stack(tuple(signed), values[np.isin(names, signed)], available, person.chosen)
+    else:
+        raise InputError("A strategy that returns named terms must do so on every trial")
+    if not (model.lapse[1] or stack.possible.all()):
+        raise InputError(
+            f"The strategy {model.strategy_name} gives -inf to the option that was chosen by "
+            f"{person.where(int(stack.possible.argmin()))}, so that choice is impossible. Correct "
+            "the row or the strategy, or allow for such choices with lapse=(0, 0.5)"
+        )
+    return stack
+
+
+def _unit(term: Array, beliefs: Array, available: Mask) -> float:
+    """The factor that turns one of these beliefs into the term, give or take a constant."""
+    if np.isnan(beliefs[0, 0, 0]):  # a baseline
+        return np.nan
+    first = np.arange(len(term)), available.argmax(axis=1)
+    y, *others = (((x - x[first][:, None]) * available).ravel() for x in (term, *beliefs))
+    for x in others:
+        factor = (x @ y) / (x @ x) if x @ x > 0 else 0.0
+        if factor and np.abs(y - factor * x).max() <= 1e-9 * np.abs(y).max():
+            return abs(float(factor))
+    return np.nan
 
 
 def on_edge(value: float, low: float, high: float) -> bool:
-    """Whether a value is on a bound, as nearly as a search can tell."""
-    slack = 0.0 if low > 0 else 1e-6 * (high - low)
-    return any(isclose(value, bound, rel_tol=1e-6, abs_tol=slack) for bound in (low, high))
+    """Whether a value is on a bound. Along a level ridge, a search may stop just short of it."""
+    nearest = low if value - low < high - value else high
+    slack = min(abs(nearest), high - low) / 100 or 1e-6 * (high - low)
+    return abs(value - nearest) <= slack
 
 
 def on_bound(values: ArrayLike, bounds: ArrayLike) -> Mask:

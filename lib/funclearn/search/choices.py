@@ -13,8 +13,6 @@ from funclearn.errors import InputError, Unsupported
 from funclearn.search.task import SAME_OPTION, Array, Indices, Mask, Task, rounding
 
 RESERVED = ("participant", "round", "trial", "outcome", "shown")
-OVERSHOOT = 0.5  # how far noise may take an outcome past its range, as a share of the range
-MISSING_CODES = (-99, -999, -9999)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +42,11 @@ class Person:
     def labels(self, column: str | None) -> dict[str, Hashable]:
         """Who this is in a table whose conditions, if it has any, are in `column`."""
         return {"participant": self.name} | ({} if column is None else {column: self.condition})
+
+    def where(self, choice: int) -> str:
+        """One of this person's choices, as they would look for it in their table."""
+        places = [(r.label, trial) for r in self.rounds for trial in r.trials[r.is_choice]]
+        return "participant {}, round {}, trial {}".format(self, *places[choice])
 
     @cached_property
     def chosen(self) -> Indices:
@@ -90,7 +93,12 @@ def read_choices(
     is_choice = ~shown.to_numpy(bool)
 
     person, names = pd.MultiIndex.from_frame(choices[who]).factorize()
-    _check_outcomes(choices, outcome, person, task)
+    # Outcomes on another scale than the stated one would change which model wins.
+    task.refuse_tiny(outcome)
+    for is_bad, problem in task.faults(
+        outcome, pd.Series(person).groupby(person).indices.values(), 5
+    ):
+        _refuse(choices, is_bad, problem, ["outcome"])
     labels = choices["round"] if "round" in choices else np.ones(len(choices), dtype=int)
     within, rounds = pd.factorize(labels, sort=True)
     order = np.lexsort((trial, within, person))
@@ -149,35 +157,6 @@ def _option_rows(choices: pd.DataFrame, features: pd.Index, task: Task, tree: KD
     found = (miss <= SAME_OPTION) | (rounded & (miss < runner_up / 20))
     _refuse(choices, ~found, "this choice is not among the options", features)
     return picked
-
-
-def _check_outcomes(choices: pd.DataFrame, outcome: Array, person: Indices, task: Task) -> None:
-    """Outcomes on another scale than the stated one would change which model wins."""
-    low, high = task.outcome_range
-    stated = f"outcome_range ({low:g}, {high:g})"
-    is_far = np.abs(task.scale(outcome)) > 0.5 + OVERSHOOT
-    below = np.unique(outcome[outcome < low])
-    for code in np.intersect1d(below, MISSING_CODES):
-        # A real outcome of that size would have others near it.
-        if np.count_nonzero(below < (code + low) / 2) == 1:
-            is_far |= outcome == code
-    problem = (
-        f"this outcome is far outside {stated}. If it is a code for a missing value, leave the row "
-        "out; otherwise correct the range"
-    )
-    _refuse(choices, is_far, problem, ["outcome"])
-
-    distinct, width = len(np.unique(outcome)), high - low
-    tiny = max(width / 20, 1.25 if width >= 5 else 0)
-    if np.abs(outcome).max() <= tiny and distinct >= (2 if len(outcome) >= 10 else 3):
-        raise InputError(
-            f"Outcomes run only from {outcome.min():g} to {outcome.max():g}, which is tiny beside "
-            f"{stated}. If they are proportions, or in other units, give the range in those units"
-        )
-    own = pd.Series(outcome).groupby(person).agg(["min", "max", "nunique"])
-    are_shares = (own["min"] >= 0) & (own["max"] <= 1) & (own["nunique"] >= 5) & (width >= 20)
-    problem = f"this person's outcomes all lie between 0 and 1, like proportions, beside {stated}"
-    _refuse(choices, are_shares.to_numpy()[person], problem, ["outcome"])
 
 
 def _available(task: Task, picked: Indices) -> Mask:

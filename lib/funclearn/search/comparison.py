@@ -17,7 +17,7 @@ from funclearn.search.models import RANDOM, WEIGHT, Model
 from funclearn.search.task import Array, Indices, Mask, Task
 
 FLAG = "_on_bound"
-AVERAGES = ("mean", "median")
+MEANS = ["tau_mean", "beta_mean"]  # the paper reports these, but fits on a bound dominate them
 TIE = 1e-6  # in log evidence
 
 
@@ -26,6 +26,7 @@ class ChoiceTerms:
     """Everyone's choices as one model sees them. Without lapses, P ∝ exp(values @ weights).
 
     The weights of terms named "utility" and "bonus" by a plain strategy are 1/τ and β/τ.
+    An option that the strategy rules out with −inf is not `available`.
     """
 
     names: tuple[str, ...]
@@ -34,15 +35,16 @@ class ChoiceTerms:
     chosen: Indices = field(repr=False)
     person: Indices = field(repr=False)  # each choice's row in `people`
     people: pd.DataFrame = field(repr=False)  # participant, and the condition if there is one
+    random_nll: Array = field(repr=False)  # by choice, among all the options that the task offered
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """Every model fitted to every person, in each condition if there are conditions.
 
-    `fits` has a row per person and model: nll, aic, r2, the parameters, a flag for each that ended
-    on a bound, log_evidence, choices and random_nll. `best` is 1 for the person's best model,
-    shared in a tie, and 0 for all if random choice is better. `best_without_random` is the
+    `fits` has a row per person and model: nll, aic, r2, the parameters, a flag for each whose
+    value a bound has set, log_evidence, choices and random_nll. `best` is 1 for the person's best
+    model, shared in a tie, and 0 for all if random choice is better. `best_without_random` is the
     paper's count, in which a fitted model always wins.
 
     When rounds are left out, `folds` has a row per person, model and held-out round. In `fits` the
@@ -58,7 +60,7 @@ class Comparison:
 
     def wide(self, column: str = "r2") -> pd.DataFrame:
         """One column of `fits`, with a row per person and a column per model."""
-        values = self.fits[column].to_numpy().reshape(-1, len(self.models))
+        values = self.fits[column].to_numpy()[self._rows()]
         index = self._labels.set_index(list(self._labels)).index
         return pd.DataFrame(values, index, pd.Index(list(self.models), name="model"))
 
@@ -70,6 +72,7 @@ class Comparison:
     def summary(self) -> pd.DataFrame:
         """A row per model, and one for random choice; pxp is the protected exceedance probability.
 
+        Each parameter has its median, and the share of its fits that a bound has set.
         Each condition is summarised apart, so that nobody counts twice.
         """
         evidence = self.log_evidence()
@@ -85,7 +88,7 @@ class Comparison:
         self, participant: Hashable, model: str, condition: Hashable = None
     ) -> dict[str, float]:
         """One person's fitted parameters, as `simulate_agent` takes them."""
-        return self._values(self.fits.iloc[self._row(participant, model, condition)])
+        return self._values(self._fit(participant, model, condition))
 
     def trial_by_trial(
         self, participant: Hashable, model: str, condition: Hashable = None
@@ -94,9 +97,9 @@ class Comparison:
 
         When rounds are left out, each is predicted by the parameters that were fitted without it.
         """
-        row, tables = self._row(participant, model, condition), []
+        fit, tables = self._fit(participant, model, condition), []
         rule, options = self.models[model], np.arange(len(self.task.options))
-        for r, values, beliefs in self._rounds(row):
+        for r, values, beliefs in self._rounds(fit):
             terms = rule.terms(self.task, r.seen[:-1], r.outcomes[:-1], beliefs)
             scored = {name: term[r.is_choice] for name, term in terms.items()}
             mean, sd = self.task.unscale(beliefs.mean[r.is_choice], beliefs.sd[r.is_choice])
@@ -118,7 +121,7 @@ class Comparison:
         records = []
         for person in self.people:
             labels = person.labels(self.condition).values()
-            for r, _, beliefs in self._rounds(self._row(person.name, model, person.condition)):
+            for r, _, beliefs in self._rounds(self._fit(person.name, model, person.condition)):
                 values = (getattr(beliefs, name) for name in HYPERPARAMETERS)
                 for seen, row in enumerate(zip(r.trials, *values, strict=True)):
                     records.append((*labels, r.label, seen, *row))
@@ -143,29 +146,31 @@ class Comparison:
         return ChoiceTerms(
             tuple(plain.get(key, key.removeprefix(WEIGHT)) for key in keys),
             values,
-            np.concatenate([p.available for p in self.people]),
+            np.concatenate([stack.available for stack in stacks]),
             np.concatenate([p.chosen for p in self.people]),
             person,
             self._labels.copy(),
+            np.concatenate([p.random_nll for p in self.people]),
         )
 
     def _summarise(self, fits: pd.DataFrame, evidence: pd.DataFrame) -> pd.DataFrame:
-        means = {f"{name}_{how}": (name, how) for name in ("tau", "beta") for how in AVERAGES}
-        others = [name for name in self._parameters if fits[name].notna().any()]
-        table = fits.groupby("model", sort=False).agg(
-            r2=("r2", "mean"),
-            r2_se=("r2", "sem"),
-            best=("best", "sum"),
-            best_without_random=("best_without_random", "sum"),
-            **means | {f"{name}_median": (name, "median") for name in others},
-        )
-        table.loc[evidence.columns[-1], ["r2", "r2_se", "best_without_random"]] = 0.0
-        best = best_shares(evidence.to_numpy()).sum(axis=0)
-        return table.assign(best=best, pxp=protected_exceedance(evidence).protected)
+        by_model = fits.groupby("model", sort=False)
+        table = by_model["r2"].agg(r2="mean", r2_se="sem").reindex(evidence.columns)
+        table["best_without_random"] = by_model["best_without_random"].sum()
+        table.iloc[-1] = 0.0  # random choice
+        table.insert(2, "best", best_shares(evidence.to_numpy()).sum(axis=0))
+        table["pxp"] = protected_exceedance(evidence).protected
+        for name in self._parameters:
+            if name in ("tau", "beta") or fits[name].notna().any():
+                medians = table[f"{name}_median"] = by_model[name].median()
+                table[name + FLAG] = by_model[name + FLAG].mean().where(medians.notna())
+        table[MEANS] = by_model[["tau", "beta"]].mean()
+        return table
 
-    def _rounds(self, row: int) -> Iterator[tuple[Round, dict[str, float], Beliefs]]:
+    def _rounds(self, fit: pd.Series) -> Iterator[tuple[Round, dict[str, float], Beliefs]]:
         """For a row of `fits`: each round, the parameters that scored it, and its beliefs."""
-        person, fit = self.people[row // len(self.models)], self.fits.iloc[row]
+        condition = None if self.condition is None else fit[self.condition]
+        person = self.people[self._positions[fit["participant"], condition]]
         model, overall, by_round = self.models[fit["model"]], self._values(fit), {}
         if self.folds is not None:
             keys = [*self._labels, "model"]
@@ -176,15 +181,25 @@ class Comparison:
             known = r.seen[:-1], r.outcomes[:-1], self.task.options
             yield r, values, model.learner_at(values).beliefs(self.task, *known, 0)
 
-    def _row(self, participant: Hashable, model: str, condition: Hashable) -> int:
+    def _fit(self, participant: Hashable, model: str, condition: Hashable) -> pd.Series:
         self._model(model)
         if self.condition is not None and condition is None:
             raise InputError(f"Say which {self.condition} you mean, with condition=")
         if (participant, condition) not in self._positions:
             where = "" if condition is None else f" with the condition {condition!r}"
             raise InputError(f"{participant!r} is not in this comparison{where}")
-        position = self._positions[participant, condition]
-        return position * len(self.models) + list(self.models).index(model)
+        own = (self.fits["participant"] == participant) & (self.fits["model"] == model)
+        if self.condition is not None:
+            own &= self.fits[self.condition] == condition
+        return self.fits[own].iloc[0]
+
+    def _rows(self) -> Indices:
+        """The row of `fits` for each person and model, however that table has been sorted."""
+        keys = self._labels.merge(pd.Series(list(self.models), name="model"), how="cross")
+        rows = keys.merge(self.fits[list(keys)].assign(_row=range(len(self.fits))), how="left")
+        if len(rows) != len(keys) or rows["_row"].isna().any():
+            raise InputError("fits must keep one row for each person and model")
+        return rows["_row"].to_numpy().reshape(-1, len(self.models))
 
     def _model(self, name: str) -> Model:
         if name not in self.models:
@@ -208,10 +223,13 @@ class Comparison:
 
     def __repr__(self) -> str:
         count = len({person.name for person in self.people})
-        return f"Search models fitted to {count} people\n{self.summary().round(3)}"
+        return f"Search models fitted to {count} people\n{self._shown()}"
 
     def _repr_html_(self) -> str:
-        return self.summary().round(3).to_html(na_rep="")
+        return self._shown().to_html(na_rep="")
+
+    def _shown(self) -> pd.DataFrame:
+        return self.summary().drop(columns=MEANS).round(3)
 
 
 def best_shares(log_evidence: Array) -> Array:

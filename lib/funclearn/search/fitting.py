@@ -3,15 +3,17 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import compress, product
+from math import isclose
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from funclearn.search.beliefs import Beliefs, Learner
-from funclearn.search.choice_rule import ChoiceRule, Fit, Stack, on_edge, stack_terms
+from funclearn.search.choice_rule import WEIGHT_LIMIT, ChoiceRule, Fit, Stack, on_edge, stack_terms
 from funclearn.search.choices import Person
 from funclearn.search.grids import Point, lowest_point, worth_trying
-from funclearn.search.models import Model
+from funclearn.search.models import WEIGHT, Model
 from funclearn.search.task import Array, Indices, Pair, Task
 
 type Record = dict[str, Any]
@@ -35,8 +37,8 @@ class Fitter:
     task: Task
     models: dict[str, Model]
     leave_rounds_out: bool
-    tau_bounds: Pair
-    beta_bounds: Pair
+    tau_bounds: Pair | None
+    beta_bounds: Pair | None
 
     def __call__(self, person: Person) -> list[Record]:
         """A record per model, or per model and held-out round."""
@@ -88,27 +90,70 @@ class Fitter:
             fits[point] = rule.fit(stack_at(point, False), fold.training, near)
             return fits[point].nll
 
+        def values_at(point: Point, own: dict[str, tuple[float, bool]]) -> dict[str, float]:
+            return {k: x for k, (x, _) in own.items()} | dict(zip(free, point, strict=True))
+
         axes = [np.unique(values) for values in zip(*on_grid, strict=True)]
         point = lowest_point(axes, list(on_grid.values()), nll_at) if axes else ()
-        fit = fits[point]
-        parameters, nll = rule.parameters(fit), fit.nll
+        fit, stack, free = fits[point], stack_at(point, point in on_grid), model.learner.free
+        own = rule.parameters(fit)
+        values, nll, marked = values_at(point, own), fit.nll, {k for k in own if own[k][1]}
+        loose, limit = rule.unlimited(stack, fold.training, fit, marked)
+        marked = rule.set_by_bounds(fit, marked | set(compress(fit.names, loose)), free)
+        for i, name in enumerate(free):
+            if on_edge(point[i], axes[i][0], axes[i][-1]):
+                marked.add(name)
+                if set(values) - marked - {"lapse"}:
+                    inner = _inwards(model.learner.axes(self.task), i, point, on_grid, nll_at)
+                    moved = values_at(inner, rule.parameters(fits[inner]))
+                    marked |= _followers(name, values, moved, fit, fits[inner])
         if self.leave_rounds_out:
-            stack = stack_at(point, point in on_grid)
-            used = rule.tempered(stack, fold.training, fit)
+            used = rule.tempered(stack, fold.training, fit, loose, limit)
             nll = rule.score(stack, fold.test, used)
             if used is not fit:
-                parameters = {
-                    k: (x, parameters[k][1]) for k, (x, _) in rule.parameters(used).items()
-                }
-        for (name, bounds), value in zip(model.learner.free.items(), point, strict=True):
-            parameters[name] = value, on_edge(value, *bounds)
+                values = values_at(point, rule.parameters(used))
         return {
             "nll": nll,
             "training_nll": fit.nll,
             "choices": len(fold.test),
             "random_nll": person.random_nll[fold.test].sum(),
-            "parameters": parameters,
+            "parameters": {name: (x, name in marked) for name, x in values.items()},
         }
+
+
+def _inwards(
+    axes: list[Array], i: int, point: Point, grid: dict[Point, float], nll: Callable[[Point], float]
+) -> Point:
+    """The best point once the `i`th parameter is held a tenth of its axis inside its bound."""
+    axis, others = axes[i], axes[:i] + axes[i + 1 :]
+    step = max(len(axis) // 10, 1)
+    held = float(axis[step if point[i] < axis.mean() else -1 - step])
+
+    def whole(rest: Point) -> Point:
+        return (*rest[:i], held, *rest[i:])
+
+    if others:
+        values = [grid[whole(rest)] for rest in product(*others)]
+        point = lowest_point(others, values, lambda rest: nll(whole(rest)))
+    nll(inner := whole(point if others else ()))
+    return inner
+
+
+def _followers(
+    name: str, before: dict[str, float], after: dict[str, float], fit: Fit, other: Fit
+) -> set[str]:
+    """The parameters that made up for moving one off its bound, by moving half as far or more."""
+    if other.nll > fit.nll + 0.5:
+        return set()
+    share = abs(after[name] - before[name]) / max(abs(after[name]), abs(before[name]))
+    # A weight that hardly sways a choice may change by any share of itself.
+    limits = zip(fit.names, fit.bounds[:, 1], strict=True)
+    slack = {k: limit / WEIGHT_LIMIT / 10 for k, limit in limits if k.startswith(WEIGHT)}
+    return {
+        k
+        for k in before.keys() & after.keys() - {"lapse"}
+        if not isclose(before[k], after[k], rel_tol=share / 2, abs_tol=slack.get(k, 0))
+    }
 
 
 def _survey(

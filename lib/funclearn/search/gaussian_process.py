@@ -1,8 +1,9 @@
 """The paper's two learners. The linear one is a Gaussian process with a linear kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import accumulate, groupby
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,9 @@ from funclearn.search.task import Array, Pair, Task, finite
 
 FITTED_NOISE = (0.005, 0.5)
 SCALE_SPACING = 0.125  # of the grid in ln λ
+# λ's default bounds, in the steps of a grid that divides the features' ranges into as many options
+# as the monster task has. They therefore do not depend on how finely a task's options are listed.
+SHORTEST, LONGEST, CARDS = 0.3, 30.0, 27
 
 
 @dataclass(frozen=True)
@@ -30,21 +34,25 @@ class GaussianProcess(Learner):
     Settings with bounds are refitted to the outcomes before every choice. λ and σ_f stay at the
     geometric middle of their bounds until `refit_from` different inputs have been seen: fitted to
     one outcome near the prior mean, or to two that are alike, they leave no uncertainty anywhere.
+    By default λ runs from 0.3 to 30 steps of a 27-option grid over the features' ranges, or lower
+    if the inputs seen are closer than one such step. It is reported in the task's own grid steps,
+    those of the most finely divided feature.
     With `fit_length_scale_to="choices"`, λ is instead a parameter of the person, like τ and β.
     `prior_mean` is in outcome units: a number, or a function of the points. By default it is the
     middle of the outcome range.
     """
 
-    length_scale: Setting = (0.3, 30.0)
+    length_scale: Setting | None = None
     signal_sd: Setting = (0.05, 5.0)
     noise_sd: Setting = 0.025
     fit_length_scale_to: Literal["outcomes", "choices"] = "outcomes"
     kernel: Kernel | KernelFunction = field(default_factory=RBF)
     prior_mean: float | Callable[[Array], ArrayLike] | None = None
     refit_from: int = 3
+    _even: bool = field(default=False, repr=False)  # λ was fitted within the default bounds
 
     def __post_init__(self) -> None:
-        self._keep_positive(*HYPERPARAMETERS)
+        self._keep_positive(*HYPERPARAMETERS[self.length_scale is None :])
         object.__setattr__(self, "kernel", kernel := as_kernel(self.kernel))
         if np.ndim(self.prior_mean):  # type: ignore[arg-type]
             raise InputError("prior_mean must be one number, or a function of the points")
@@ -59,15 +67,19 @@ class GaussianProcess(Learner):
 
     @property
     def free(self) -> dict[str, Pair]:
-        if self.fit_length_scale_to == "choices" and isinstance(self.length_scale, tuple):
-            return {"length_scale": self.length_scale}
-        return {}
+        if self.fit_length_scale_to == "outcomes" or isinstance(self.length_scale, float):
+            return {}
+        return {"length_scale": self.length_scale or (0.0, np.inf)}  # `axes` knows the task
 
     def axes(self, task: Task) -> list[Array]:
-        return [self._scales(task)] if self.free else []
+        if self.free and self.length_scale is None:
+            unit = _standard_step(task)
+            return [self._scales(task.even, (SHORTEST * min(unit, 1), LONGEST * unit))]
+        return [self._scales(task, bounds) for bounds in self.free.values()]
 
     def _with(self, values: dict[str, Any]) -> Learner:
-        return replace(self, fit_length_scale_to="outcomes", **values)
+        even = self.length_scale is None
+        return replace(self, fit_length_scale_to="outcomes", _even=even, **values)
 
     def beliefs(self, task: Task, seen: Array, outcomes: Array, at: Array, first: int) -> Beliefs:
         if self.prior_mean is None:
@@ -84,25 +96,54 @@ class GaussianProcess(Learner):
         return replace(beliefs, mean=beliefs.mean + elsewhere)
 
     def _centred_beliefs(self, task: Task, seen: Array, y: Array, at: Array, first: int) -> Beliefs:
-        kernel, bounds = as_kernel(self.kernel), self._log_bounds
-        if isinstance(kernel, RBF):
+        if not as_kernel(self.kernel).has_length_scale:
+            return self._given_scale(np.nan, task, seen, y, at, first)
+        if self.length_scale is not None:
+            task = task.even if self._even else task
+            return self._within(self.length_scale, task, seen, y, at, first)
+        return Beliefs.join(
+            [
+                self._within(limits, task.even, seen[:last], y[:last], at, start)
+                for limits, start, last in self._default_limits(task, seen, first)
+            ]
+        )
+
+    def _default_limits(
+        self, task: Task, seen: Array, first: int
+    ) -> Iterator[tuple[Pair, int, int]]:
+        """λ's bounds in even steps, with the first and last prefix for which they hold."""
+        unit, enough = _standard_step(task), _seen_enough(seen, self.refit_from)
+        points = seen / (unit * task.even.step)
+        gaps = cdist(points, points).round(6)
+        gaps[(gaps > 1) | (gaps < 1e-3)] = 1.0  # inputs that all but coincide are repeats
+        least = [1.0] * (len(seen) + 1)
+        if gaps.min(initial=1) < 1:
+            least[1:] = np.minimum.accumulate(gaps).diagonal().tolist()
+            least = list(accumulate(least, min))
+        for gap, run in groupby(range(first, len(seen) + 1), lambda n: least[n * (n >= enough)]):
+            prefixes = list(run)
+            yield (SHORTEST * gap * unit, LONGEST * unit), prefixes[0], prefixes[-1]
+
+    def _within(
+        self, limits: Setting, task: Task, seen: Array, y: Array, at: Array, first: int
+    ) -> Beliefs:
+        """Beliefs with λ at, or between, these limits."""
+        if isinstance(self.kernel, RBF):
             # The compiled code knows this kernel's derivatives in λ.
-            points = np.concatenate([seen, at]) / task.step
+            points, bounds = np.concatenate([seen, at]) / task.step, self._log_bounds.copy()
+            bounds[:, 0] = np.log(limits)
             distance = cdist(points[: len(seen)], points, "sqeuclidean")
             gram, prior = np.ones(distance.shape), np.ones(len(at))
             return self._condition(bounds, distance, gram, prior, seen, y, first)
-        if not kernel.has_length_scale:
-            return self._given_scale(np.nan, task, seen, y, at, first)
-        if not isinstance(self.length_scale, tuple):
-            return self._given_scale(self.length_scale, task, seen, y, at, first)
-        scales = enumerate(self._best_scales(task, seen, y, first), start=first)
+        if not isinstance(limits, tuple):
+            return self._given_scale(limits, task, seen, y, at, first)
+        scales = enumerate(self._best_scales(limits, task, seen, y, first), start=first)
         return Beliefs.join([self._given_scale(s, task, seen[:n], y[:n], at, n) for n, s in scales])
 
     def _given_scale(
         self, scale: float, task: Task, seen: Array, y: Array, at: Array, first: int
     ) -> Beliefs:
-        kernel, bounds = as_kernel(self.kernel), self._log_bounds.copy()
-        bounds[:, 0] = 0.0  # λ is already in the gram matrix
+        kernel, bounds = as_kernel(self.kernel), self._log_bounds  # λ is in the gram matrix
         gram = kernel.matrix(task, seen, np.concatenate([seen, at]), scale)
         prior = kernel.variance(task, at, scale)
         beliefs = self._condition(bounds, np.zeros(gram.shape), gram, prior, seen, y, first)
@@ -122,14 +163,16 @@ class GaussianProcess(Learner):
         length_scale, signal_sd, noise_sd = np.exp(thetas.T)
         return Beliefs(mean, sd, length_scale, signal_sd, noise_sd, evidence)
 
-    def _best_scales(self, task: Task, seen: Array, y: Array, first: int) -> list[float]:
+    def _best_scales(
+        self, limits: Pair, task: Task, seen: Array, y: Array, first: int
+    ) -> list[float]:
         """For any kernel, the λ of highest marginal likelihood after each prefix from `first`."""
 
         def misfits(scale: float, start: int, stop: int) -> Array:
             beliefs = self._given_scale(scale, task, seen[:stop], y[:stop], seen[:0], start)
             return -beliefs.log_marginal_likelihood
 
-        scales, best = self._scales(task), []
+        scales, best = self._scales(task, limits), []
         survey = np.array([misfits(scale, first, len(y)) for scale in scales])  # by λ and prefix
         for n, values in enumerate(survey.T, start=first):
 
@@ -142,8 +185,8 @@ class GaussianProcess(Learner):
                 best.append(np.sqrt(scales[0] * scales[-1]))
         return best
 
-    def _scales(self, task: Task) -> Array:
-        low, high = np.broadcast_to(self.length_scale, 2)
+    def _scales(self, task: Task, limits: Pair) -> Array:
+        low, high = limits
         grid = grid_axis(low, high, int(np.ceil(np.log(high / low) / SCALE_SPACING - 1e-9)) + 1)
         # Far below the smallest gap between options nothing generalises, and every λ fits alike.
         useful = grid > (task.smallest_gap / 8 if isinstance(self.kernel, RBF) else 0)
@@ -152,10 +195,9 @@ class GaussianProcess(Learner):
 
     @cached_property
     def _log_bounds(self) -> Array:
-        """A row of lower and a row of upper bounds on θ, which are equal for a fixed setting."""
-        bounds = np.empty((2, 3))
-        for column, name in enumerate(HYPERPARAMETERS):
-            bounds[:, column] = getattr(self, name)
+        """A row of lower and a row of upper bounds on θ, with λ held at 1."""
+        bounds = np.ones((2, 3))
+        bounds[:, 1], bounds[:, 2] = self.signal_sd, self.noise_sd
         return np.log(bounds)
 
 
@@ -178,6 +220,13 @@ class LinearLearner(Learner):
     @cached_property
     def _process(self) -> GaussianProcess:
         return GaussianProcess(signal_sd=self.weight_sd, noise_sd=self.noise_sd, kernel=Linear())
+
+
+@lru_cache(maxsize=16)
+def _standard_step(task: Task) -> float:
+    """The step of a grid of 27 options over this task's ranges, in the steps of `task.even`."""
+    features = int(np.count_nonzero(np.ptp(task.options, axis=0))) or 1
+    return task.most_steps / max(round(CARDS ** (1 / features) - 1, 9), 1)
 
 
 def _seen_enough(seen: Array, wanted: int) -> int:

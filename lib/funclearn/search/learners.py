@@ -1,6 +1,7 @@
 """Learners other than Gaussian processes, and predictions from any learner."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from typing import Any
@@ -12,7 +13,7 @@ from scipy.spatial.distance import cdist
 from funclearn.errors import InputError
 from funclearn.search.beliefs import Beliefs, Learner, Setting
 from funclearn.search.gaussian_process import GaussianProcess, LinearLearner
-from funclearn.search.task import SAME_OPTION, Array, Pair, Task, checked_bounds, finite
+from funclearn.search.task import SAME_OPTION, Array, Pair, Task, checked_bounds
 
 # (inputs seen, their scaled outcomes, points to predict, free parameters) -> (mean, SD)
 type LearnerFunction = Callable[..., tuple[ArrayLike, ArrayLike]]
@@ -40,6 +41,13 @@ class MeanTracker(Learner):
     @property
     def free(self) -> dict[str, Pair]:
         return {"error_sd": self.error_sd} if isinstance(self.error_sd, tuple) else {}
+
+    def _with(self, values: dict[str, Any]) -> Learner:
+        # A fit may be far above what anyone would state as a share of the outcome range.
+        if not values["error_sd"] > 0:
+            raise InputError(f"error_sd must be positive, not {values['error_sd']!r}")
+        object.__setattr__(fixed := copy(self), "error_sd", float(values["error_sd"]))
+        return fixed
 
     def beliefs(self, task: Task, seen: Array, outcomes: Array, at: Array, first: int) -> Beliefs:
         same = cdist(seen / task.step, at / task.step, "chebyshev") <= SAME_OPTION
@@ -134,13 +142,12 @@ def predict(
     `at` may be any points, and defaults to the task's options. With `by_trial`, row t holds the
     beliefs after t observations, from none to all. `parameters` are the learner's free ones.
     """
-    inputs, values = task.points(seen, "seen"), finite(outcomes, "outcomes")
-    if values.shape != (len(inputs),):
-        raise InputError(f"{len(inputs)} inputs were seen, but there are {values.size} outcomes")
+    inputs = task.points(seen, "seen")
+    values = task.seen_outcomes(outcomes, seen, len(inputs))
     points = task.options if at is None else task.points(at, "at")
     first = 0 if by_trial else len(inputs)
     ready = as_learner(learner).fixed(parameters)
-    scaled = ready.beliefs(task, inputs, task.scale(values), points, first)
+    scaled = ready.beliefs(task, inputs, values, points, first)
     mean, sd = task.unscale(scaled.mean, scaled.sd)
     beliefs = replace(scaled, mean=mean, sd=sd)
     return beliefs if by_trial else beliefs.latest()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from funclearn.errors import InputError
 from funclearn.search.beliefs import Beliefs, Learner, Setting
@@ -53,18 +54,27 @@ class Model:
         object.__setattr__(self, "strategy", strategy)
         object.__setattr__(self, "lapse", (float(rate.flat[0]), float(rate.flat[-1])))
 
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether the strategy is one of the paper's, whose terms are the learner's beliefs."""
+        return self.strategy in _POINTWISE and not isinstance(self.learner, NoLearner)
+
+    @property
+    def strategy_name(self) -> str:
+        return getattr(self.strategy, "__name__", "given")
+
     def learner_at(self, parameters: Mapping[str, float]) -> Learner:
         """The learner, fixed at those of a model's `parameters` that are not the choice rule's."""
         return self.learner.fixed({k: v for k, v in parameters.items() if not in_choice_rule(k)})
 
     def terms(self, task: Task, seen: Array, outcomes: Array, beliefs: Beliefs) -> Terms:
         """The utility's terms, with a row for each row of `beliefs`."""
-        if self.strategy in _POINTWISE and not isinstance(self.learner, NoLearner):
+        if self.is_pointwise:
             # The paper's strategies look at beliefs alone, so one call serves every trial.
             return _named(self.strategy(Trial(task, seen, outcomes, beliefs.mean, beliefs.sd)))
-        name = getattr(self.strategy, "__name__", "given")
-        trials, options = beliefs.mean.shape
+        name, (trials, options) = self.strategy_name, beliefs.mean.shape
         terms: Terms = {}
+        in_order = True
         for row, n in enumerate(range(len(seen) + 1 - trials, len(seen) + 1)):
             mean, sd = beliefs.mean[row].copy(), beliefs.sd[row].copy()
             answer = self.strategy(Trial(task, seen[:n].copy(), outcomes[:n].copy(), mean, sd))
@@ -73,16 +83,23 @@ class Model:
                     if key not in terms:
                         terms[key] = np.zeros((trials, options))
                     terms[key][row] = values
+                    if isinstance(values, pd.Series) and task.index is not None:
+                        in_order &= values.index.equals(task.index)
             except (TypeError, ValueError) as error:
                 raise InputError(
                     f"The strategy {name} must return {options} utilities, or (utility, bonus), "
                     "or a dictionary of such terms"
                 ) from error
+        if not in_order:
+            raise InputError(
+                f"The strategy {name} returned a Series whose labels are not those of the options, "
+                "in their order. Reindex it, or use .to_numpy() to match them by position"
+            )
         for values in terms.values():
             if np.isnan(values).any():
                 hint = "; a baseline has no mean or SD" * isinstance(self.learner, NoLearner)
                 raise InputError(f"The strategy {name} returned a missing value{hint}")
-            values.clip(-LARGEST_UTILITY, LARGEST_UTILITY, out=values)
+            values.clip(-LARGEST_UTILITY, LARGEST_UTILITY, out=values, where=np.isfinite(values))
         return terms
 
     def probabilities(
@@ -91,10 +108,14 @@ class Model:
         """By trial and option, with a = utility + β·bonus (Eq. 11), or a/τ = Σ weight·term:
 
         P(x) = (1 − lapse) · exp(a(x)/τ) / Σ exp(a/τ) + lapse / n        over n available options
+
+        Only a lapse can take an option that the strategy rules out.
         """
-        utility, tau = np.zeros(available.shape), 1.0
-        for key, values in terms.items():
-            if key == "tau" and key not in parameters and not np.ptp(values, axis=-1).any():
+        guess = available / available.sum(axis=-1, keepdims=True)
+        stacked = np.array(list(terms.values())).reshape(len(terms), *available.shape)
+        utility, tau, available = np.zeros(available.shape), 1.0, on_offer(stacked, available)
+        for key, values in zip(terms, stacked, strict=True):
+            if key == "tau" and key not in parameters and is_flat(values, available):
                 continue  # a strategy of named terms may return 0 where it has no preference
             value = parameters.get(key, np.nan)
             if key == "tau":
@@ -112,8 +133,26 @@ class Model:
             raise InputError("This model needs a lapse from 0 to 1")
         best = np.where(available, utility, -np.inf).max(axis=-1, keepdims=True)
         odds = available * np.exp(np.minimum(utility - best, 0) / tau)
-        guess = available / available.sum(axis=-1, keepdims=True)
         return (1 - lapse) * odds / odds.sum(axis=-1, keepdims=True) + lapse * guess
+
+
+def on_offer(terms: Array, available: Mask) -> Mask:
+    """The available options that no term rules out with −inf. Sets infinite terms to 0."""
+    if not (infinite := np.isinf(terms)).any():
+        return available
+    offered = available & (terms > -np.inf).all(axis=0)
+    if (infinite & offered).any():
+        raise InputError("A strategy returned +inf. To rule out the other options, give them -inf")
+    if not offered.any(axis=-1).all():
+        raise InputError("A strategy ruled out every available option, by giving each -inf")
+    terms[infinite] = 0.0
+    return offered
+
+
+def is_flat(term: Array, available: Mask) -> bool:
+    """Whether a term never prefers one available option to another."""
+    lowest = term.min(axis=-1, where=available, initial=np.inf, keepdims=True)
+    return not (available & (term > lowest)).any()
 
 
 def in_choice_rule(parameter: str) -> bool:

@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from funclearn.compiling import jit
+from funclearn.errors import InputError
+from funclearn.search.choice_rule import Stack
 from funclearn.search.comparison import ChoiceTerms
 from funclearn.search.task import Array, Indices
 
 BLOCK = 128
+LARGEST_GAP = 1e6  # in SDs; larger ones choose no differently, and could overflow
 LOG2_E = float(1 / np.log(2))
 # Taylor's series of 2^f, highest power first. For |f| ≤ ½ it is exact in single precision.
 SERIES = tuple(np.float32(c) for c in np.cumprod([1, *np.log(2) / np.arange(1, 8)])[::-1])
@@ -27,18 +30,27 @@ class PooledLogit:
     """
 
     def __init__(self, terms: ChoiceTerms, lapse: float) -> None:
-        choices, options, count = terms.values.shape
-        offered = terms.available[:, :, None]
-        gaps = offered * (terms.values - terms.values[np.arange(choices), terms.chosen, None])
-        self.spread = np.sqrt(gaps.var(axis=1, where=offered).mean(axis=0))
-        gaps /= np.where(self.spread > 0, self.spread, 1.0)
+        stack = Stack(terms.names, np.moveaxis(terms.values, 2, 0), terms.available, terms.chosen)
+        self.spread, kept = stack.spreads(slice(None))[0], stack.possible
+        # A choice that the strategy rules out was a lapse, whatever the weights.
+        if not (lapse or kept.all()):
+            raise InputError(
+                "Some choices break this strategy's rule, so its lapse must be above 0"
+            )
+        guess = lapse * np.exp(-terms.random_nll)
+        self._lapses = np.log(guess[~kept]).sum()
+        values, offered = terms.values[kept], terms.available[kept]
+        choices, options, count = values.shape
+        gaps = offered[..., None] * (values - values[np.arange(choices), terms.chosen[kept], None])
+        gaps = (gaps / np.where(self.spread > 0, self.spread, 1.0)).clip(-LARGEST_GAP, LARGEST_GAP)
         padded = np.pad(gaps.astype(np.float32), [(0, -choices % BLOCK), (0, 0), (0, 0)])
         # By block, term, option and choice.
         blocks = padded.reshape(-1, BLOCK, options, count).transpose(0, 3, 2, 1).copy()
-        self._data = blocks, terms.available.sum(axis=1), terms.person, lapse
+        self._data = blocks, offered.sum(axis=1), terms.person[kept], lapse, guess[kept]
 
     def __call__(self, weights: Array) -> tuple[float, Array]:
-        return _log_likelihood(weights, *self._data)
+        value, gradient = _log_likelihood(weights, *self._data)
+        return value + self._lapses, gradient
 
 
 @compiled
@@ -54,8 +66,9 @@ def _exp2(x: np.float32) -> np.float32:
 
 @compiled
 def _log_likelihood(
-    weights: Array, gaps: NDArray[np.float32], offered: Indices, owner: Indices, lapse: float
-) -> tuple[float, Array]:
+    weights: Array, gaps: NDArray[np.float32], offered: Indices, owner: Indices,
+    lapse: float, guess: Array,
+) -> tuple[float, Array]:  # fmt: skip
     blocks, count, options, width = gaps.shape
     total, gradient = 0.0, np.zeros(weights.shape)
     w, odds = np.zeros((count, width), np.float32), np.empty((options, width), np.float32)
@@ -86,7 +99,7 @@ def _log_likelihood(
             log_p, share = -top[t] / LOG2_E - np.log(norm), 1.0
             if lapse:
                 meant = (1 - lapse) * np.exp(log_p)
-                p = meant + lapse / offered[first + t]
+                p = meant + guess[first + t]
                 log_p, share = np.log(p), meant / p
             total += log_p
             for k in range(count):

@@ -10,8 +10,8 @@ import pandas as pd
 
 from funclearn.errors import InputError
 from funclearn.parallel import sweep
-from funclearn.search.agents import PLAYERS, simulate_agent
-from funclearn.search.models import MODELS, RANDOM
+from funclearn.search.agents import PLAYERS, play, ready
+from funclearn.search.models import MODELS, RANDOM, in_choice_rule
 from funclearn.search.scoring import compare_search_models
 from funclearn.search.task import Pair, Task, checked_bounds
 
@@ -49,6 +49,7 @@ def draw_agents(
 class Simulator:
     """A task without repeats. `functions` has a row per option and a column per function type.
 
+    Its rows are matched to the options by their labels, or by an index of their features.
     Agents are rows with model, horizon, function_type, tau and beta. Each gets a random stream
     of its own from `seed`, so `workers` and `scheduler` never change a result.
     """
@@ -85,14 +86,15 @@ class Simulator:
 
     def _play(self, agents: Batch) -> pd.DataFrame:
         task, rows = Task(self.options, self.outcome_range), []
-        functions = {name: outcomes.to_numpy() for name, outcomes in self.functions.items()}
+        ordered = task.by_option(self.functions, "functions")
+        functions = {name: task.true_outcomes(own.to_numpy()) for name, own in ordered.items()}
+        task.refuse_tiny(np.array(list(functions.values())))
         for number, agent in agents.items():
             outcomes = functions[agent["function_type"]]
             rng = np.random.default_rng([agent["seed"], number])
-            traits = {"tau": agent["tau"], "beta": agent["beta"]}
-            chosen = simulate_agent(
-                agent["model"], task, outcomes, agent["horizon"], rng=rng, **traits
-            )
+            # The agents share their columns, so each takes the parameters that it has a use for.
+            traits = {k: x for k, x in agent.items() if in_choice_rule(str(k))}
+            chosen, _ = play(*ready(agent["model"], traits), task, outcomes, agent["horizon"], rng)
             rows += [(number, t, i, outcomes[i]) for t, i in enumerate(chosen, start=1)]
         choices = pd.DataFrame(rows, columns=["participant", "trial", "option", "outcome"])
         return choices.join(self.options.reset_index(drop=True), on="option").drop(columns="option")

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from funclearn.errors import InputError, Unsupported
 from funclearn.parallel import progress
-from funclearn.search.agents import simulate_agent
+from funclearn.search.agents import play, ready
 from funclearn.search.comparison import Comparison
-from funclearn.search.task import Array, Indices, Task, finite
+from funclearn.search.task import Array, Indices, Task
 
 PEOPLE = "people"
 # (the round's participant, round and condition by name, a generator) -> each option's outcome
@@ -41,22 +41,24 @@ def replay_models(
         raise InputError(f"noise_sd must be zero or more, and no model may be named {PEOPLE!r}")
     rng, labels = np.random.default_rng(seed), []
     played: list[tuple[float, ...]] = []
+    pairs = []  # each observation's outcome by `outcomes`, and as the person saw it
     for person in progress(comparison.people, "Replaying people"):
         fitted = {m: comparison.parameters(person.name, m, person.condition) for m in names}
+        agents = {m: ready(comparison.models[m], values) for m, values in fitted.items()}
         for r in (r for r in person.rounds if rounds is None or r.label in rounds):
             n, given = int(r.is_choice.sum()), r.options[~r.is_choice]
             if r.is_choice[: len(given)].any():
                 raise Unsupported(f"Participant {person} was shown an option after choosing one")
             which = person.labels(comparison.condition) | {"round": r.label}
             stated = outcomes(which, rng) if callable(outcomes) else outcomes
-            truth = finite(task.aligned(stated, 0), "outcomes")
+            truth = task.true_outcomes(stated)
             if truth.shape != (len(task.options),):
                 raise InputError(f"There are {len(task.options)} options but {truth.size} outcomes")
             noisy = rng.normal(truth, noise_sd, (len(r.options), len(truth)))
             players = {PEOPLE: (r.options, task.unscale(r.outcomes, r.outcomes)[0])}
-            for name, values in fitted.items():
-                rule = comparison.models[name]
-                rows = simulate_agent(rule, task, noisy, n, rng=rng, shown=given, **values)
+            pairs.append((truth[r.options], players[PEOPLE][1]))
+            for name, agent in agents.items():
+                rows, _ = play(*agent, task, noisy, n, rng, given)
                 players[name] = rows, noisy[np.arange(len(rows)), rows]
             for name, (rows, seen) in players.items():
                 labels += [which | {"player": name}] * len(rows)
@@ -66,9 +68,18 @@ def replay_models(
     columns = ["trial", "option", "outcome", "step"]
     replayed = pd.DataFrame(labels).join(pd.DataFrame(played, columns=columns))
     sizes = replayed["outcome"].abs().groupby(replayed["player"] == PEOPLE).max()
-    if sizes.max() > 20 * sizes.min():
+    if sizes.max() > 20 * sizes.min() or _rescaled(task, *np.hstack(pairs)):
         raise InputError("`outcomes` is on another scale than what people saw: use their units")
     return replayed
+
+
+def _rescaled(task: Task, stated: Array, seen: Array) -> bool:
+    """Whether what people saw follows the stated outcomes closely, but in other units."""
+    if len(np.unique(stated)) < 4 or not np.ptp(seen):
+        return False
+    expected = np.polynomial.Polynomial.fit(stated, seen, 1)(stated)
+    slack = np.ptp(task.outcome_range) / 50 + (seen - expected).std()
+    return np.corrcoef(stated, seen)[0, 1] > 0.9 and np.mean((expected - stated) ** 2) > slack**2
 
 
 def as_list(labels: Any) -> list[Any]:

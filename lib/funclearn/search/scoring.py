@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from funclearn.errors import InputError, Unsupported
 from funclearn.parallel import sweep
 from funclearn.search.beliefs import HYPERPARAMETERS, Learner, Setting
-from funclearn.search.choice_rule import BETA_BOUNDS, TAU_BOUNDS
 from funclearn.search.choices import Person, read_choices
 from funclearn.search.comparison import FLAG, Comparison, best_shares
 from funclearn.search.fitting import Fitter, Record
@@ -40,8 +39,8 @@ def compare_search_models(
     condition: str | None = None,
     repeats: bool = False,
     score: Literal["aic", "leave-one-round-out"] = "aic",
-    tau_bounds: Pair = TAU_BOUNDS,
-    beta_bounds: Pair = BETA_BOUNDS,
+    tau_bounds: Pair | None = None,
+    beta_bounds: Pair | None = None,
     workers: int = 1,
     quiet: bool = False,
 ) -> Comparison:
@@ -55,6 +54,8 @@ def compare_search_models(
     given, not chosen). Beliefs start afresh in each round. Parameters belong to the person, or to
     the person at each level of the column named by `condition`.
     When rounds are left out, R² = 1 − held-out nll / random nll.
+    By default τ and β lie within TAU_BOUNDS and BETA_BOUNDS, scaled to each strategy's units.
+    Bounds that you state hold as they are.
     `quiet` fits in this process without a progress bar, for use inside a sweep.
     """
     if score not in ("aic", "leave-one-round-out"):
@@ -65,8 +66,9 @@ def compare_search_models(
     strategies = STRATEGIES if strategies is None else strategies
     named = combine(learners, strategies, baselines or {}, models or {}, lapse)
     _check_names(named, condition)
-    bounds = checked_bounds(tau_bounds, "tau_bounds"), checked_bounds(beta_bounds, "beta_bounds")
-    fitter = Fitter(task, named, score != "aic", *bounds)
+    stated = {"tau_bounds": tau_bounds, "beta_bounds": beta_bounds}
+    taus, betas = (None if pair is None else checked_bounds(pair, k) for k, pair in stated.items())
+    fitter = Fitter(task, named, score != "aic", taus, betas)
     for person in people if fitter.leave_rounds_out else ():
         if len(set(person.round_of[person.random_nll > 0])) < 2:
             raise Unsupported(f"Participant {person} has only one round, so none can be left out")

@@ -1,5 +1,7 @@
 """A search task: its options, and the scales on which the models see it."""
 
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -17,6 +19,8 @@ type Indices = NDArray[np.intp]
 type Pair = tuple[float, float]
 
 SAME_OPTION = 1e-6  # in grid steps
+OVERSHOOT = 0.5  # how far noise may take an outcome past its range, as a share of the range
+MISSING_CODES = (-99, -999, -9999)
 
 
 def finite(values: ArrayLike, name: str) -> Array:
@@ -36,6 +40,21 @@ def checked_bounds(bounds: ArrayLike, name: str, positive: bool = True) -> Pair:
         wanted = "(lowest, highest) and positive" if positive else "(lowest, highest)"
         raise InputError(f"{name} must be {wanted}, not {bounds!r}")
     return float(values[0]), float(values[1])
+
+
+def by_label(values: Any, labels: pd.Index | None, name: str, whose: str, axis: int = 0) -> Any:
+    """A Series or table in the order of `labels`. What has no labels keeps its own order."""
+    if labels is None or not isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    own = values.axes[axis]
+    if own.equals(labels):
+        return values
+    if not (own.is_unique and labels.is_unique and set(labels) == set(own)):
+        raise InputError(
+            f"The labels of {name} do not match those of {whose}. Give both the same labels, each "
+            "once, or use .to_numpy() to match them by position"
+        )
+    return values.take(own.get_indexer(labels), axis=axis % values.ndim)
 
 
 def rounding(values: Array) -> Array:
@@ -68,9 +87,9 @@ class Task:
     options: Array = field(repr=False)
     outcome_range: tuple[float, float]
     repeats: bool
-    labels: list[pd.Index] = field(
-        repr=False
-    )  # of the options and features, if they came as a table
+    # The labels of the options and of their features, if they came as a table.
+    index: pd.Index | None = field(repr=False)
+    columns: pd.Index | None = field(repr=False)
 
     def __init__(self, options: ArrayLike, outcome_range: ArrayLike, repeats: bool = False):
         points, limits = finite(options, "options"), finite(outcome_range, "outcome_range")
@@ -83,9 +102,9 @@ class Task:
         if repeats not in (True, False):
             raise InputError(f"repeats must be True or False, not {repeats!r}")
         object.__setattr__(self, "options", points)
-        object.__setattr__(
-            self, "labels", options.axes if isinstance(options, pd.DataFrame) else []
-        )
+        labelled = isinstance(options, pd.Series | pd.DataFrame)
+        object.__setattr__(self, "index", options.index if labelled else None)  # type: ignore[union-attr]
+        object.__setattr__(self, "columns", getattr(options, "columns", None))
         object.__setattr__(self, "outcome_range", tuple(limits.tolist()))
         object.__setattr__(self, "repeats", bool(repeats))
 
@@ -106,22 +125,94 @@ class Task:
         return self.span / [max(len(np.unique(values)) - 1, 1) for values in self.options.T]
 
     @cached_property
+    def most_steps(self) -> int:
+        """How many grid steps the most finely divided feature has."""
+        return round((self.span / self.step).max())
+
+    @cached_property
+    def even(self) -> "Task":
+        """This task with `most_steps` in every feature, however each of them is divided."""
+        task = copy(self)
+        vars(task).pop("smallest_gap", None)
+        vars(task)["step"] = self.span / self.most_steps
+        return task
+
+    @cached_property
     def smallest_gap(self) -> float:
         """The distance between the two nearest options, in grid steps."""
         points = self.options / self.step
         return KDTree(points).query(points, k=2)[0][:, 1].min()
 
-    def aligned(self, values: Any, axis: int) -> Any:
-        """Put a table's labels in the task's order, if they are its options (0) or features (1)."""
-        if self.labels and isinstance(values, pd.Series | pd.DataFrame):
-            ours, theirs = self.labels[axis], values.axes[-1]
-            if ours.is_unique and len(ours) == len(theirs) and set(ours) == set(theirs):
-                return values.loc[ours] if values.ndim == 1 else values[ours]
-        return values
+    def by_option(self, values: Any, name: str, axis: int = 0) -> Any:
+        """A Series or table in the order of the options, by their labels or by their features."""
+        labels = self.index
+        if self.columns is not None and isinstance(values, pd.Series | pd.DataFrame):
+            names = values.axes[axis].names
+            if set(names) == set(self.columns):
+                labels = pd.DataFrame(self.options, columns=self.columns).set_index(names).index
+        return by_label(values, labels, name, "the options", axis)
+
+    def true_outcomes(self, outcomes: ArrayLike) -> Array:
+        """Every option's outcome, or rows of them, checked and in the order of the options."""
+        return self._checked(finite(self.by_option(outcomes, "outcomes", -1), "outcomes"))
+
+    def seen_outcomes(self, outcomes: ArrayLike, seen: Any, count: int) -> Array:
+        """The outcomes of `count` observations, checked, scaled and in the order of `seen`."""
+        # A Series of several features is one observation.
+        rows = isinstance(seen, pd.Series | pd.DataFrame) and len(seen) == count
+        labels = seen.index if rows else None
+        values = finite(by_label(outcomes, labels, "outcomes", "what was seen"), "outcomes")
+        if values.shape != (count,):
+            raise InputError(f"{count} inputs were seen, but there are {values.size} outcomes")
+        return self.scale(self._checked(values))
+
+    def _checked(self, outcomes: Array) -> Array:
+        """Refuse outcomes that cannot be on the stated scale."""
+        flat = outcomes.ravel()
+        for is_bad, problem in self.faults(flat, [slice(None)], distinct=3):
+            if is_bad.any():
+                raise InputError(f"outcomes holds {flat[is_bad][0]:g}: {problem}")
+        return outcomes
+
+    def faults(
+        self, outcomes: Array, people: Iterable[Indices | slice], distinct: int
+    ) -> Iterator[tuple[Mask, str]]:
+        """Which outcomes are on another scale, and why we think so.
+
+        `people` holds each person's rows. It takes this many `distinct` values, all from 0 to 1,
+        for someone's outcomes to look like proportions.
+        """
+        low, high = self.outcome_range
+        stated = f"outcome_range ({low:g}, {high:g})"
+        is_far = np.abs(self.scale(outcomes)) > 0.5 + OVERSHOOT
+        for code in (code for code in MISSING_CODES if outcomes.min(initial=low) <= code < low):
+            # A real outcome of that size would have others near it.
+            if len(np.unique(outcomes[outcomes < (code + low) / 2])) == 1:
+                is_far |= outcomes == code
+        remedy = "If it is a code for a missing value, leave it out; otherwise correct the range"
+        yield is_far, f"this outcome is far outside {stated}. {remedy}"
+        is_share = (outcomes >= 0) & (outcomes <= 1) & (high - low >= 20)
+        for rows in people:
+            is_share[rows] = is_share[rows].all() and len(np.unique(outcomes[rows])) >= distinct
+        yield is_share, f"these outcomes all lie from 0 to 1, like proportions, beside {stated}"
+
+    def refuse_tiny(self, outcomes: Array) -> None:
+        """Refuse outcomes that should fill the range, if all of them are near zero."""
+        low, high = self.outcome_range
+        tiny, needed = max((high - low) / 20, 1.25 * (high - low >= 5)), 2 + (outcomes.size < 10)
+        if np.abs(outcomes).max(initial=0) <= tiny and len(np.unique(outcomes)) >= needed:
+            raise InputError(
+                f"Outcomes run only from {outcomes.min():g} to {outcomes.max():g}, which is tiny "
+                f"beside outcome_range ({low:g}, {high:g}). If they are proportions, or on another "
+                "scale, give both in the same units"
+            )
 
     def points(self, values: ArrayLike, name: str) -> Array:
         """Return `values` with a row per point and a column per feature of this task."""
-        points, features = finite(self.aligned(values, 1), name), self.options.shape[1]
+        features = self.options.shape[1]
+        if features > 1 or isinstance(values, pd.DataFrame):
+            values = by_label(values, self.columns, name, "the options' features", axis=-1)
+        points = finite(values, name)
         if points.size == 0 or (points.ndim == 1 and features in (1, points.size)):
             return points.reshape(-1, features)
         if points.shape[1:] != (features,):
