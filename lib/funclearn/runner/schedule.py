@@ -27,8 +27,14 @@ def run_notebooks(plan: Plan, folder: OutputFolder) -> Record:
 
     def run_apart(name: str) -> Record:
         """In a folder of its own, so that we know which files it wrote."""
+        if stop.is_set():
+            return {}
         with TemporaryDirectory(dir=folder.draft) as own:
-            record = _run_notebook(name, plan, folder, Path(own), stop)
+            try:
+                record = _run_notebook(name, plan, folder, Path(own), stop)
+            except RunFailed:
+                stop.set()  # before this thread takes the next notebook
+                raise
             shutil.copytree(own, folder.draft, copy_function=os.replace, dirs_exist_ok=True)
         return record
 
