@@ -96,6 +96,7 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
     )
     report = tmp_path / "le rapport"
     assert "Failed" not in said
+    assert "Not rerun." in article(report, "11_your_own_task").text
     assert {path.name for path in report.iterdir()} == {
         "figures",
         "notebooks",
@@ -119,6 +120,8 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
         assert SURNAME.lower().encode() not in path.read_bytes().lower(), path
         assert path.suffix != ".csv" or "participant" not in pd.read_csv(path), path
     assert (report / "site" / "tables" / "search_models.csv").exists()
+    assert (report / "figures" / "search_one_person.pdf").exists()
+    assert not (report / "site" / "figures" / "search_one_person.pdf").exists()
 
 
 def test_a_run_needs_no_writable_package_or_home(tmp_path):

@@ -106,7 +106,7 @@ SCORES = pd.DataFrame({"group": ["a", "a", "b"], "y": [1, 3, 8]})
         (SCORES.groupby("group").agg(["min"]), ["group", "y min"], ["a", "1"]),
         (SCORES.groupby("y").agg({"y": "count"}), ["y label", "y"], ["1", "1"]),
         (SCORES.set_index("y", drop=False), ["group", "y"], ["a", "1"]),
-        (pd.concat({5: SCORES[["y"]]}), ["row", "row label", "y"], ["5", "0", "1"]),
+        (pd.concat({5: SCORES[["y"]]}), ["row", "y"], ["5", "1"]),
         (SCORES[["y"]].quantile([0.5]), ["row", "y"], ["0.50", "3.00"]),
     ],
 )

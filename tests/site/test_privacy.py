@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 from nbformat import v4
 
-from funclearn import cli
+import funclearn as fl
+from funclearn import cli, search
+from funclearn.notices import drawn_text
+from funclearn.report.search_figures import trials_figure
 from funclearn.resources import DOCS
 from funclearn.runner import site, sources
 from funclearn.runner.privacy import Privacy
@@ -140,9 +143,21 @@ def test_our_notebooks_lose_only_their_tables_of_people(tmp_path, name):
     for old, new in zip(before.cells, after.cells, strict=True):
         for shown, left in zip(old.get("outputs", []), new.get("outputs", []), strict=True):
             columns = shown.get("metadata", {}).get("csv", "").partition("\n")[0]
-            assert (shown != left) == ("participant" in columns.strip("\ufeff").split(",")), (
-                old.source
-            )
+            of_people = "participant" in columns.strip("\ufeff").split(",")
+            of_one = "Participant sim" in shown.get("metadata", {}).get("drawn", "")
+            assert (shown != left) == (of_people or of_one), old.source
+
+
+@pytest.mark.lengthy
+def test_one_persons_choices_are_withheld_even_if_their_id_is_a_small_number(tmp_path):
+    choices = pd.DataFrame({"participant": 7, "trial": [1, 2, 3], "x": [0, 2, 1], "outcome": 1.0})
+    models = {"near": search.Model(None, search.nearness)}
+    fits = fl.compare_search_models(choices, pd.DataFrame({"x": range(4)}), (0, 2), models=models)
+    about = drawn_text(trials_figure(fits, 7, "near"))
+    output = v4.new_output("display_data", {"image/png": ""}, metadata=about)
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(outputs=[output])])
+    privacy(tmp_path, "participant\n7\n", simulated=False).censor(notebook)
+    assert "is left out here" in json.dumps(notebook)
 
 
 def test_without_a_users_data_only_simulated_people_are_offered(tmp_path):

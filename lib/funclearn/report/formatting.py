@@ -25,17 +25,18 @@ def format_cell(cell: object, digits: int) -> str:
 def flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
     """The table with one row of headings, and with its row labels as columns.
 
-    A single index of whole numbers without a name only counts the rows, and is dropped.
+    An innermost index of whole numbers without a name only counts the rows, and is dropped.
     """
     table = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
     if table.columns.nlevels > 1:
         table = table.set_axis([" ".join(map(str, parts)).strip() for parts in table], axis=1)
-    index, rows = table.index, table.reset_index(drop=True)
-    if index.names == [None] and (index.empty or index.inferred_type == "integer"):
-        return rows
+    rows = table.reset_index(drop=True)
+    *levels, last = map(table.index.get_level_values, range(table.index.nlevels))
+    if last.name is not None or not (last.empty or last.inferred_type == "integer"):
+        levels.append(last)
     labels: dict[Hashable, pd.Series] = {}
-    for level, name in enumerate(index.names):
-        values = pd.Series(index.get_level_values(level))
+    for values in map(pd.Series, levels):
+        name = values.name
         if name in rows and rows[name].astype(object).equals(values.astype(object)):
             continue
         heading = "row" if name is None else name

@@ -122,6 +122,7 @@ def trials_figure(
     names = [" ".join(f"{value:g}" for value in option) for option in options[order[labelled]]]
     shape = (len(panels), 1) if len(starts) else (1, len(panels))
     figure = plt.figure(figsize=(WIDTH, 2 + 3 * shape[0]), layout="constrained")
+    figure.suptitle(f"Participant {plain(participant)}")  # by which the site knows to withhold it
     axes = figure.subplots(*shape, squeeze=False, sharex=True, sharey=True).ravel()
     for ax, (title, values) in zip(axes, panels.items(), strict=True):
         # The wide prior of the first trial would wash out all that follows.
