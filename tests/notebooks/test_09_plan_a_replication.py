@@ -105,7 +105,8 @@ def test_gp_ucb_wins_most_when_it_is_true_and_needs_more_than_five_cards(run):
     rates = run.table("plan_models").query("rival == 'all five' and outcome == 'wins'")
     rate = rates.set_index(["population", "cards", "people"]).rate
     everyone, mix = rate["Everyone follows GP-UCB"], rate["The paper's mix"]
-    assert everyone[12, 100] > 0.95 and everyone[5, 100] < 0.5 and everyone[12, 6] < 0.5
+    assert everyone[12, 100] > 0.95 and everyone[12, 6] < 0.5
+    assert everyone[5, 100] < 0.8 and mix[5, 100] < 0.5  # five cards miss the target rate
     assert mix[12, 6] < everyone[12, 6]
     assert TUNED in run.text
 
@@ -116,36 +117,23 @@ def test_without_followers_gp_ucb_wins_the_tests_but_not_the_count(run):
     pool = planning.play_paper(rivals.draw(388, np.random.default_rng(1)), 1, workers=1)
     rng, wins = np.random.default_rng(0), []
     for _ in range(400):
-        study = np.vstack([rng.choice(pool.loc[c], n) for c, n in {5: 65, 22: 65, 27: 64}.items()])
+        study = np.vstack([rng.choice(pool.loc[c], n) for c, n in {5: 97, 22: 97}.items()])
         t = stats.ttest_rel(study[:, :1], study[:, 1:]).statistic.min()
         wins.append(t > 0 and jzs_log_bf(t, 194) > np.log(10))
     five = run.table("plan_nobody").set_index("Population").loc["Five rivals"]
     assert stats.binomtest(sum(wins), 400, five["Beats all (%)"] / 100).pvalue > 0.001
     assert five["Best for"] == pytest.approx(194 * (pool.idxmax(axis=1) == "GP-UCB").mean())
     assert five["Beats all (%)"] > 10 and five["89 or more (%)"] == 0
-    assert f"wins {five['Beats all (%)']:.0f}% of studies, but fits only" in run.text
-
-
-@pytest.mark.lengthy
-def test_the_stored_mixes_do_on_fresh_agents_what_the_search_found(run):
-    best = run.table("plan_mimics").set_index("Population")["Best for"]
-    error = stats.binom.std(194, 89 / 194)
-    assert best["Steady, most favourable"] < 89 - 4 * error
-    assert best["With switchers"] == pytest.approx(89, abs=2 * error)
-    assert best["With other learners"] > best["Steady, most favourable"] + 3 * error
-    assert f"it fits {best['With switchers']:.0f}." in run.text
-    counts = run.table("plan_mimic_results").query("measure == 'best'").groupby("population")
-    np.testing.assert_allclose(counts[["value", "printed"]].sum(), 194)
+    assert f"in **{five['Beats all (%)']:.0f}%** of studies of the first" in run.text
+    best = run.table("plan_nobody").set_index("Population")["Best for"]
+    assert best["With GP-UCB"] > 2 * best["Five rivals"]
 
 
 @pytest.mark.slow
-def test_both_searches_run(run_notebook):
-    grid = "[0.04, 0.055, 0.07, 0.09, 0.12], [2.5, 3.5, 5, 7, 10]"
-    edits = [("[0.001, 0.004, 0.015, 0.04, 0.1, 0.3]", "[0.04]"), (grid, "[0.03, 0.07, 0.2], [5]")]
-    run = run_notebook(NAME, edits=edits, search_populations=True, retune=True, **SMALL)
-    assert run.table("plan_tuning").set_index("τ")["β 5"].idxmin() == searchers.TUNED.tau
-    best = run.table("plan_mimics").set_index("Population")["Best for"]
-    assert best["Steady, most favourable"] < 60 < best["With switchers"]
+def test_the_search_finds_the_tuned_temperature(run_notebook):
+    edits = [("[0.04, 0.055, 0.07], [2.5, 3.5, 5]", "[0.04, 0.055, 0.07], [3.5]")]
+    run = run_notebook(NAME, edits=edits, retune=True, **SMALL)
+    assert run.table("plan_tuning").set_index("τ")["β 3.5"].idxmin() == searchers.TUNED.tau
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 
 from funclearn import InputError, planning, search
 from funclearn.planning.model_power import critical_t
@@ -10,7 +10,7 @@ from funclearn.planning.model_power import critical_t
 def normal_pool(agents, rng, leads=(0.25,)):
     """Each kind of agent gives GP-UCB a normal lead over one rival, with this mean and SD 1."""
     index = pd.MultiIndex.from_product(
-        [[5, 22, 27], leads, range(agents // 3 // len(leads))], names=["cards", "truth", "agent"]
+        [[5, 22], leads, range(agents // 2 // len(leads))], names=["cards", "truth", "agent"]
     ).droplevel("agent")
     rival = -rng.normal(index.get_level_values("truth"))
     return pd.DataFrame({"GP-UCB": 0.0, "rival": rival}, index)
@@ -41,29 +41,10 @@ def test_agents_play_the_papers_horizons_with_models_of_ones_own():
     agents = pd.DataFrame({"model": ["own", "linear-uncertainty"] * 194, "tau": 0.005})
     own = {"own": search.Model("linear", search.STRATEGIES["mean"])}
     pool = planning.play_paper(agents, 1, own, workers=1)
-    assert pool.groupby(["truth", "cards"]).size().tolist() == [65, 65, 64] * 2
+    assert pool.groupby(["truth", "cards"]).size().tolist() == [97, 97] * 2
     best = pool.groupby("truth").mean().idxmax(axis=1)
     assert best.to_dict() == {"own": "linear-mean", "linear-uncertainty": "linear-uncertainty"}
     with pytest.raises(InputError, match="at least 194"):
         planning.play_paper(agents[:100], 1, own)
     with pytest.raises(InputError, match="Unknown model 'own'"):
         planning.play_paper(agents, 1, workers=1)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_closest_mix_is_that_of_a_general_optimiser(seed):
-    rng = np.random.default_rng(seed)
-    results = np.hstack([rng.uniform(0, 0.3, (6, 6)), 194 * rng.dirichlet([5] * 6, 6)])
-    columns = pd.MultiIndex.from_product([["r2", "best"], search.MODELS])
-    kinds, printed = pd.DataFrame(results[1:], columns=columns), pd.Series(results[0], columns)
-    errors = np.r_[[0.015] * 6, stats.binom.std(194, results[0, 6:] / 194)]
-    peer = optimize.minimize(
-        lambda w: np.mean(((w @ results[1:] - results[0]) / errors) ** 2),
-        np.full(5, 0.2),
-        bounds=[(0, 1)] * 5,
-        constraints=optimize.LinearConstraint(np.ones(5), 1, 1),
-        tol=1e-10,
-    )
-    # The order of the printed results must not matter.
-    mix = planning.closest_mix(kinds, printed[::-1]).reindex(range(5), fill_value=0)
-    assert mix.tolist() == pytest.approx(194 * peer.x, abs=0.51)

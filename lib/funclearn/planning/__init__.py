@@ -1,7 +1,7 @@
 """Bayes factor design analysis for a replication of the monster task."""
 
 from funclearn.planning.effect_power import Scenario, evidence_rates, simulate_evidence
-from funclearn.planning.identification import closest_mix, expected_results, paper_rates, play_paper
+from funclearn.planning.identification import expected_results, paper_rates, play_paper
 from funclearn.planning.model_power import (
     comparison_rates,
     paired_power,
@@ -12,7 +12,6 @@ from funclearn.planning.rates import smallest_sufficient
 
 __all__ = [
     "Scenario",
-    "closest_mix",
     "comparison_rates",
     "evidence_rates",
     "expected_results",

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from funclearn.errors import InputError
 from funclearn.planning.model_power import FAVOURITE, critical_t, monster_task
@@ -25,7 +24,6 @@ SEARCHERS = {
 PEOPLE = sum(SEARCHERS.values())
 STRATA = ["cards", "truth"]
 POOLS, STUDIES = 200, 200  # resampled pools, and studies drawn from each
-R2_ERROR = 0.015  # about the standard error of a mean R² over the paper's people
 
 
 def play_paper(
@@ -90,19 +88,3 @@ def paper_rates(pool: pd.DataFrame, count: int, threshold: float, seed: int) -> 
     variance = luck.clip(0) + binomial_error(rate, 20 * STUDIES) ** 2
     error = np.maximum(np.sqrt(variance), binomial_error(rate, len(pool)))
     return pd.DataFrame({"rate": rate, "error": error}, pd.Index(["wins", "counts"], name="result"))
-
-
-def closest_mix(kinds: pd.DataFrame, printed: pd.Series) -> pd.Series:
-    """How many of 194 people should be of each kind, to come closest to the `printed` results.
-
-    `kinds` has each kind's `expected_results` as a row. A population's results are their weighted
-    mean, so non-negative least squares finds the best of all mixes. Each miss is counted in
-    standard errors, which are binomial for the counts.
-    """
-    target, is_count = printed[kinds.columns].to_numpy(), kinds.columns.isin(["best"], level=0)
-    errors = np.where(is_count, np.sqrt(target * (1 - target / PEOPLE)), R2_ERROR)
-    misses = ((kinds.to_numpy() - target) / errors).T  # (printed number, kind)
-    # The last equation fixes the weights' scale. Their proportions do not depend on its size.
-    weights, _ = nnls(np.vstack([misses, np.ones(len(kinds))]), np.r_[np.zeros(len(misses)), 1])
-    people = pd.Series(PEOPLE * weights / weights.sum(), kinds.index).round().astype(int)
-    return people[people > 0]
