@@ -36,7 +36,7 @@ def recovered(study):
     """The notebook's agents again, with scores worked out here from their likelihoods."""
     cards, rng = study.options, np.random.default_rng(1)
     functions = pd.DataFrame({name: function(cards) for name, function in FUNCTIONS.items()})
-    agents = search.draw_agents(20, [5, 22, 27], list(functions), None, None, rng)
+    agents = search.draw_agents(20, [5, 22], list(functions), None, None, rng)
     agents = agents.assign(**TUNED.traits(agents.model, rng))
     fits = search.Simulator(cards, functions, (0, 40), workers=1).recover(agents, 1)
     guessing = fits.horizon.map(lambda horizon: math.log(math.perm(27, horizon)))
@@ -64,9 +64,9 @@ def test_the_matrices_count_the_lowest_aic(run, recovered, suffix, random):
     hits = run.table("recovery_hits").set_index("horizon")[
         "with_random" if random else "best_of_six"
     ]
-    assert hits[27] == pytest.approx(np.mean([counts.loc[(27, m), m] / 20 for m in SIX]))
+    assert hits[22] == pytest.approx(np.mean([counts.loc[(22, m), m] / 20 for m in SIX]))
     assert 1 / 6 < hits[5] < hits[22]
-    assert random or f"for {hits[5]:.0%} of those with the fewest choices" in run.text
+    assert random or f"for {hits[5]:.0%} of them after 5 choices" in run.text
 
 
 @pytest.mark.lengthy
@@ -110,8 +110,13 @@ def test_each_universe_is_the_analysis_that_its_labels_name(run, study):
         assert saved.r2[SIX].tolist() == pytest.approx(r2.mean().tolist())
         assert saved.best["random"] == (r2.max(axis=1) < 0).sum()
         assert saved.best_without_random.sum() == pytest.approx(len(r2))
-        named = winners.get_group(universe).set_index("measure").winner
-        assert named["mean R²"] == r2.mean().idxmax()
+        named = winners.get_group(universe).iloc[0]
+        assert (named.leader, named.r2) == (r2.mean().idxmax(), pytest.approx(r2.mean().max()))
+        if named.verdict == named.leader:
+            others = r2.drop(columns=named.leader).assign(random=0)
+            assert (stats.ttest_rel(r2[[named.leader]], others).pvalue < 0.01).all()
+        else:
+            assert named.verdict == "undecided"
 
 
 @pytest.mark.lengthy
@@ -121,11 +126,36 @@ def test_scoring_over_all_cards_favours_uncertainty(run):
 
 
 @pytest.mark.lengthy
-def test_random_choice_competes_for_the_most_common_model(run):
-    table = run.table("recovery_exceedance").set_index("Model")
-    assert list(table.index) == [*SIX, "random"]
-    assert table.drop(columns="simulated").sum().tolist() == pytest.approx([1] * 4)
-    assert f"for {table.Protected.idxmax()}." in run.text
+def test_the_study_is_set_between_agents_who_follow_a_model_and_who_guess(run, study, recovered):
+    table = run.table("recovery_study").query("Cards == 22").set_index("Who")
+    fits = fl.compare_search_models(study.search_choices(), study.options, (0, 40)).fits
+    agents = recovered.query("horizon == 22")
+    for who, scores in {
+        "The study": fits.query("choices == 22").groupby("participant").r2,
+        "Simulated, choosing at random": agents.query("true_model == 'random'")
+        .groupby("participant")
+        .score,
+    }.items():
+        expected = [len(scores), scores.max().mean(), 100 * (scores.max() < 0).mean()]
+        assert table.loc[who].iloc[1:4].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.lengthy
+def test_people_who_guess_in_one_condition_get_no_winner(run_notebook, study, tmp_path):
+    study.write(folder := tmp_path / "study")
+    people = study.participants.query("horizon == 22 and function_type == 'linear'")
+    for path in folder.glob("*.csv"):
+        table = pd.read_csv(path)
+        table = table[table.participant.isin(people.participant)]
+        if path.stem == "participants":  # passive learners' cards were dealt at random
+            swapped = {"active": "passive", "passive": "active"}
+            table["learning_type"] = table.learning_type.map(swapped)
+        table.to_csv(path, index=False)
+    run = run_notebook(NAME, data=str(folder), **SMALL | {"recovery_agents": 4})
+    assert set(run.table("recovery_winners").verdict) == {"no clear gain over chance"}
+    assert "none of the six models" in run.text
+    assert run.text.count("of them after") == 1
+    assert not run.notices
 
 
 @pytest.mark.lengthy
@@ -135,6 +165,7 @@ def test_agents_replay_the_habits_of_a_study_that_they_made(run, study):
     habits = ["Outcome", "Distance from last card", "Share of corner cards"]
     assert [table.study[habit, 3] for habit in habits] == pytest.approx(np.mean(third, axis=0))
     assert table.study.between(table.low, table.high).mean() > 0.85
+    assert table.study.between(table.low_random, table.high_random).mean() < 0.85
     assert not run.notices
 
 
