@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -123,18 +124,45 @@ def test_further_analyses(published, study, tmp_path):
     assert "1 of 1" in yours["pairs_by_trial"] and "0 of 2" in yours["pairs_by_type"]
 
 
+def search_results(published, study, folder, r2):
+    """The claims, if whichever model leads a pair by 0.05 is shown to be better."""
+    r2 = dict(zip(published.models.model, r2, strict=True))
+    models = published.models.assign(r2=r2.values(), best=0, best_without_random=1.5, n=9)
+    models = models.assign(beats_random=models.r2 > 0.05, tau_mean=1.0, tau_median=0.5)
+    models = models.assign(beta_mean=2.0, beta_median=3.0)
+    pairs = [
+        {"first": a, "second": b, "subset": "all", "n": 9, "t": -2.5, "p": 0.037, "d": -0.833}
+        | {"log_bf": 900, "reason": "too close"}
+        | {"verdict": max(a, b, key=r2.get) if abs(r2[a] - r2[b]) > 0.05 else "undecided"}
+        for a, b in permutations(r2, 2)
+    ]
+    run = run_with(folder, search_models=models, search_tests=pairs, search_verdicts=pairs)
+    return replicate_study(published, study, run)
+
+
+@pytest.mark.parametrize(
+    "r2, best, gp",
+    [
+        ([0.3, 0.2, 0.2, 0.1, 0.1, 0.1], "GP-UCB", "yes"),
+        ([0.1, 0.1, 0.1, 0.0, 0.3, 0.0], "linear-mean", "no"),
+        ([0.3, 0.29, 0.2, 0.1, 0.28, 0.1], "undecided", "undecided"),
+        ([0.003, 0.002, 0.002, 0.001, 0, 0], *["undecided: no model beats random choice"] * 2),
+    ],
+)
+def test_a_conclusion_about_models_needs_each_of_its_tests(
+    published, study, tmp_path, r2, best, gp
+):
+    yours = search_results(published, study, tmp_path, r2)
+    assert (yours["best_model"], yours["gp_beats_linear"]) == (best, gp)
+    assert yours["beta"].startswith("2 (median 3)" if r2[0] > 0.05 else "undecided")
+
+
 def test_search_results(published, study, tmp_path):
-    models = published.models.assign(r2=[0.1, 0.1, 0.1, 0.0, 0.3, 0.0], best=0, n=9)
-    models["best_without_random"] = 1.5
-    test = {"first": "GP-UCB", "second": "GP-mean", "subset": "all", "n": 9}
-    test |= {"t": -2.5, "p": 0.037, "d": -0.833, "log_bf": 900}
-    models = models.assign(tau_mean=1.0, tau_median=0.5, beta_mean=2.0, beta_median=3.0)
-    run = run_with(tmp_path, search_models=models, search_tests=[test])
-    yours = replicate_study(published, study, run)
-    assert (yours["best_model"], yours["gp_beats_linear"]) == ("linear-mean", "no")
-    assert (yours["GP-mean/best"], yours["beta"]) == ("1.5 of 9", "2 (median 3)")
+    yours = search_results(published, study, tmp_path, [0.1, 0.2, 0.1, 0, 0, 0])
+    assert yours["GP-mean/best"] == "1.5 of 9 (0 if random choice competes)"
     ours = [yours[f"GP-UCB/GP-mean/all/{name}"] for name in ("t", "d", "p", "bf")]
     assert ours == ["t(8) = −2.50", "−0.83", "0.037", "> 10⁶"]
+    assert yours["GP-UCB/GP-uncertainty/all/bf"] == "undecided: too close"
 
 
 def test_ratings(published, claims, tmp_path):

@@ -17,6 +17,11 @@ def test_the_tables_describe_the_study(run_notebook):
     for (learning, kind), means in people.groupby(["learning_type", "trial_type"]):
         row = saved.loc["quadratic", learning, f"{kind} error"]
         assert (row["count"], row["mean"]) == pytest.approx((len(means), means.mean()))
+    # The eight corners give 0, 4, 12, 16, 24, 28, 36 and 40 under either function.
+    assert set(saved.chance[:, :, "extrapolation error"]) == {12}
+    assert set(saved.chance[:, :, "share of pairs correct"]) == {0.5}
+    constant = (study.estimates.groupby("participant").estimate.nunique() == 1).sum()
+    assert f"**{constant}** gave one constant answer" in run.text
 
     left_out = sum(map(len, study.set_aside.values()))
     assert run.table("exclusions").rows.sum() == left_out and f"**{left_out}**" in run.text

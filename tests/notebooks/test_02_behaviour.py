@@ -28,6 +28,16 @@ def assert_exact(effects, formula, rows):
         assert row.log_bf == pytest.approx(exact, abs=0.025)
 
 
+def generalised_least_squares(rows, outcome, terms):
+    """On people's means, whose variance is τ² + σ²/n. Both come from the method of moments."""
+    people = rows.groupby("participant")
+    x, y, n = people[terms].first().assign(one=1), people[outcome].mean(), people.size()
+    noise = ((rows[outcome] - rows.participant.map(y)) ** 2).sum() / max((n - 1).sum(), 1) / n
+    between = (y - x @ np.linalg.lstsq(x, y)[0]).var() - noise.mean()
+    weight = (between + noise) ** -0.5
+    return np.linalg.lstsq(x.mul(weight, axis=0), y * weight)[0]
+
+
 def closed_form(row, mean, sd):
     """The replication log Bayes factor of a normal likelihood, from a saved estimate."""
     se = (row.hdi_high - row.hdi_low) / 3.92
@@ -41,9 +51,11 @@ def test_the_results_are_the_exact_ones(run_notebook):
     learners, few = errors.dropna(subset="passive"), errors.query("horizon < 2 and passive != 1")
     scores = answers.groupby(["participant", "horizon", *TERMS[1:]]).correct.sum().reset_index()
     expected = {"pairs": ("correct", TERMS, "", scores)}
-    for kind, rows in learners.groupby("trial_type"):
+    for kind, rows in learners.query("horizon > 1 or trial_type != 'recall'").groupby("trial_type"):
         expected[kind] = "abs_error", TERMS, " + (1 | participant)", rows
-    for kind, rows in few.eval("one_card = horizon").groupby("trial_type"):
+    for kind, rows in (
+        few.eval("one_card = horizon").query("trial_type != 'recall'").groupby("trial_type")
+    ):
         expected[f"one card, {kind}"] = "abs_error", ["one_card"], " + (1 | participant)", rows
 
     effects = run.table("effects")
@@ -51,8 +63,8 @@ def test_the_results_are_the_exact_ones(run_notebook):
     for name, (outcome, terms, random, rows) in expected.items():
         own = effects[effects.analysis == name]
         assert_exact(own, f"{outcome} ~ {' + '.join(terms)}{random}", rows)
-        # Everyone has as many trials, so a wide prior gives the least-squares estimates.
-        least_squares = np.linalg.lstsq(with_z(rows)[terms].assign(one=1), rows[outcome])[0]
+        # A wide prior gives the least-squares estimates.
+        least_squares = generalised_least_squares(with_z(rows), outcome, terms)
         paper = own[own.prior == "paper"]
         assert paper["mean"].tolist() == pytest.approx(least_squares[:-1], abs=0.005)
         assert paper.outcome_sd.iloc[0] == pytest.approx(rows[outcome].std())
@@ -64,14 +76,21 @@ def test_the_results_are_the_exact_ones(run_notebook):
     log_bf = closed_form(wide.loc["extrapolation", "passive"], 0.09 * sd, 0.13 / 3.92 * sd)
     assert compared.log_bf["extrapolation", "passive"] == pytest.approx(log_bf, abs=0.05)
 
-    # The quadratic function is harder in every test, and more cards help beyond recall.
+    # The quadratic function is harder, and more cards help. Recall is too noisy to show either.
     assert (compared["mean"][:, "quadratic"] > 0).tolist() == [True, True, True, False]
-    assert (compared.log_bf[:, "quadratic"] > np.log(3)).all()
+    assert (compared.log_bf[:, "quadratic"].drop("recall") > np.log(3)).all()
     assert (compared["mean"][:, "horizon_z"].drop("recall") > 0).tolist() == [False, False, True]
     assert f"{(compared.verdict == 'as printed').sum()} “as printed”" in run.text
     central = compared.loc["extrapolation", "passive"]
     assert f"own cards: “{central.verdict}”" in run.text
     assert f"passive minus active error is {number(central['mean'])} [" in run.text
+    far = expected["extrapolation"][-1]
+    varied = far[far.groupby("participant").estimate.transform("nunique") > 1]
+    samples = run.table("without_guessers").set_index("sample")
+    assert samples.log_bf["everyone"] == central.log_bf and samples.people.is_monotonic_decreasing
+    assert samples.people["without constant answers"] == varied.participant.nunique()
+    passive = generalised_least_squares(with_z(varied), "abs_error", TERMS)[1]
+    assert samples["mean"]["without constant answers"] == pytest.approx(passive, abs=0.02)
     assert "circular" in run.text and "nothing is replicated" in run.text
     assert not any(output.get("metadata", {}).get("finding") for output in run.outputs)
 

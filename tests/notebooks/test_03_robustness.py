@@ -33,6 +33,8 @@ def rows(study):
     """Each analysis's rows, chosen independently of the notebook."""
     errors, answers = study.estimate_errors().dropna(), study.pair_answers().dropna()
 
+    errors = errors.query("horizon > 1 or trial_type != 'recall'")
+
     def scores(answers):
         person = ["participant", "horizon", "passive", "quadratic"]
         return answers.groupby(person, as_index=False).correct.sum()
@@ -101,8 +103,8 @@ def test_the_logistic_and_crossed_models(run, rows):
     answers = rows["pairs, each answer"]
     slope = np.polyfit(answers.horizon_z, answers.correct, 1)[0]
     log_odds = further["mean"]["pairs, logistic", "scaled", "horizon_z"]
-    p = answers.groupby("horizon").correct.transform("mean")
-    assert log_odds * np.mean(p * (1 - p)) == pytest.approx(slope, rel=0.25)
+    own_variance = answers.groupby("participant").correct.var()  # p is each person's own
+    assert log_odds * own_variance.mean() == pytest.approx(slope, rel=0.25)
 
     # Everyone answers every card, so the cards cancel from the differences between people.
     table = rows["extrapolation"]

@@ -67,7 +67,7 @@ def test_the_tables_and_conclusions(run_notebook, study, folder):
     unexplained = (r2.max(axis=1) < 0).sum()
     assert summary["best"].sum() == pytest.approx(len(searchers) - unexplained)
     assert summary["best_without_random"].sum() == pytest.approx(len(searchers))
-    assert f"pseudo-R² is ` {r2.mean().idxmax()} `, at **{r2.mean().max():.3f}**" in run.text
+    assert f"is that of ` {r2.mean().idxmax()} `, at **{r2.mean().max():.3f}**" in run.text
     assert f"Random choice is best for {unexplained / len(searchers):.0%}" in run.text
 
     tests = run.table("search_tests")
@@ -75,8 +75,14 @@ def test_the_tables_and_conclusions(run_notebook, study, folder):
         own = r2 if test.subset == "all" else r2[searchers["function_type"][r2.index] == "linear"]
         exact = stats.ttest_rel(own[test.first], own[test.second])
         assert (test.n, test.t, test.p) == pytest.approx((len(own), *exact))
-    strong = tests.query("log_bf > log(10)")["t"]
-    assert f"first model in {(strong > 0).sum()} of these 6 tests" in run.text
+    strong = tests.query("log_bf > log(10) and t > 0")
+    assert f"Of these 6 tests, {len(strong)} favour the first" in run.text
+    assert summary["beats_random"]["GP-UCB"]
+    control = run.table("search_control")
+    assert (control["r2"] < 0).all() and "no model beats chance" in run.text
+    assert set(control["n"]) == {
+        len(people.query("learning_type == 'passive' and 1 < horizon < 27"))
+    }
 
     by_hand, library = re.search(r"\*\*(\S+)\*\* by hand and \*\*(\S+)\*\*", run.text).groups()
     assert by_hand == library
@@ -98,6 +104,26 @@ def test_each_start_of_refitting_is_the_comparison_that_it_names(run_notebook, s
     assert starts[3] == pytest.approx(usual.wide("r2")["GP-UCB"].mean())
     assert starts[1] == pytest.approx(run.table("search_models").set_index("model").r2["GP-UCB"])
     assert starts[1] < starts[3]
+
+
+@pytest.mark.lengthy
+def test_random_choosers_crown_no_model_and_a_faulty_scoring_is_caught(
+    run_notebook, study, tmp_path
+):
+    swapped = study.participants.query("horizon == 22").copy()
+    swapped["learning_type"] = swapped["learning_type"].map(
+        {"active": "passive", "passive": "active"}
+    )
+    tables = [study.learning, study.estimates, study.pairs]
+    fl.Study(swapped, *(t[t.participant.isin(swapped.participant)] for t in tables)).write(
+        tmp_path / "s"
+    )
+    run = run_notebook("04_search_models", data=str(tmp_path / "s"), **FIXED)
+    assert "No model is shown to beat random choice" in run.text
+    assert set(run.table("search_verdicts").verdict) == {"undecided"}
+    assert not (run.folder / "tables" / "search_population.csv").exists()
+    # Here the "dealt" cards were really chosen, which is what the control should expose.
+    assert [(n["status"], n["what"]) for n in run.notices] == [("failed", "The negative control")]
 
 
 @pytest.mark.slow

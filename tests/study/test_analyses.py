@@ -60,20 +60,20 @@ def test_a_score_keeps_the_columns_that_describe_its_person(small_study):
 
 
 @pytest.mark.parametrize(
-    "subset, reason",
+    "subset, reason, said",
     [
-        ("horizon < 0", "no such trials"),
-        ("passive == quadratic", "collinear"),
-        ("horizon == 5 and passive == 0 and quadratic == 0", "does not vary"),
+        ("horizon < 0", "no such trials", "not part of this study's design"),
+        ("passive == quadratic", "collinear", "Skipped: Mine. The predictors are collinear"),
+        ("horizon == 5 and passive == 0 and quadratic == 0", "does not vary", "not part of"),
     ],
 )
-def test_an_impossible_analysis_is_skipped_once_with_its_reason(errors, shown, subset, reason):
+def test_an_impossible_analysis_is_named_once_with_its_reason(errors, shown, subset, reason, said):
     analysis = fitted(FORMULA, errors.query(subset))
     effects = analysis.effects()
     assert len(effects) == 6 and set(effects.status) == {"skipped"}
     assert effects.reason.str.contains(reason).all() and effects.log_bf.isna().all()
     show_effects(Page(), analysis)
-    assert len(shown) == 1 and shown[0].startswith("Skipped: Mine.") and reason in shown[0]
+    assert len(shown) == 1 and said in shown[0]
 
 
 @pytest.mark.lengthy
@@ -89,7 +89,18 @@ def test_a_constant_condition_is_left_out_and_own_functions_are_a_factor(errors,
     }
     Page().figure(posterior_figure([analysis]), None, "Effects.")
     show_effects(Page(), analysis)
-    assert "Skipped: Mine, passive. `passive` does not vary in these rows." in shown
+    assert "~ horizon_z + function_type + (1" in shown[1] and "Skipped" not in "".join(shown)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("n, verdict", [(400, "undecided"), (4000, "little or no effect")])
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_a_wide_interval_is_undecided_whatever_its_bayes_factor(n, verdict, unit):
+    y = np.tile(np.random.default_rng(1).normal(size=n // 2), 2)  # two identical groups
+    rows = pd.DataFrame({"y": y, "x": np.repeat([0, unit], n // 2), "horizon": 1})
+    analysis = fitted("y ~ x", rows.assign(participant=rows.index), {"scaled": fl.Prior()})
+    assert analysis.lead.effects.log_bf["x"] < -np.log(3)
+    assert analysis.verdicts()["x"] == verdict
 
 
 @pytest.mark.lengthy

@@ -53,7 +53,7 @@ def departures(analysis: Analysis, study: Study, term: str) -> Iterator[str]:
         yield "The rows or their values are not those of the paper's analysis."
     if kinds:
         yield from _other_estimates(expected.merge(rows.drop_duplicates()), kinds)
-    elif trials.groupby("participant").size().median() != len(design.PAIRS):
+    elif trials.groupby("participant").size().max() != len(design.PAIRS):  # a tie leaves fewer
         yield f"The paper counts the correct answers to {len(design.PAIRS)} pairs."
     # Learning levels off, so a slope holds only for the horizons over which it was measured.
     if term in ("horizon_z", "one_card") and set(rows["horizon"]) != horizons:

@@ -38,7 +38,7 @@ def jones_claims(published: Published, factor: float) -> Iterator[Claim]:
         yield from _test_claims(test)
 
 
-def models_summary(r2: dict[str, float]) -> dict[str, Value]:
+def _models_summary(r2: dict[str, float]) -> dict[str, Value]:
     """What the paper concludes from the six models' mean R²."""
     strategies = [model.removeprefix("GP-") for model in r2 if model.startswith("GP-")]
     return {
@@ -68,7 +68,7 @@ def _from_other_numbers(published: Published) -> dict[str, Value]:
     # Both the best-fit counts and the tests' degrees of freedom give the number of people.
     sizes = {int(df) + 1 for df in published.tests.query("subset == 'all'").df}
     sizes.add(int(models.best.astype(int).sum()))
-    return {"searchers": sorted(sizes), **models_summary(models.r2.astype(float).to_dict())}
+    return {"searchers": sorted(sizes), **_models_summary(models.r2.astype(float).to_dict())}
 
 
 def _effect_claims(effect: Any, bf: Any, factor: float) -> Iterator[Claim]:

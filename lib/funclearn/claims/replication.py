@@ -8,16 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from funclearn.claims.jones_claims import models_summary
+from funclearn.claims.model_verdicts import UNDECIDED
 from funclearn.claims.printed_effects import ESTIMATE
 from funclearn.claims.run_tables import NoSuchRow, RunTables, Unavailable
-from funclearn.claims.verdicts import describe, typeset
+from funclearn.claims.verdicts import typeset
 from funclearn.datasets.published import Published
 from funclearn.numerals import bayes_factor, interval, number, p_value
 from funclearn.study import Study
 from funclearn.study.analyses import supported_signs
 
 NOT_AVAILABLE = "not available"
+BEST_FOR = "{best_without_random:.4g} of {n} ({best:.4g} if random choice competes)"
 
 type Recipes = Iterable[tuple[str, Callable[[], str]]]  # a claim's key, and how to get its value
 
@@ -116,12 +117,36 @@ def _search(published: Published, run: RunTables) -> Recipes:
     def of_model(model: str, template: str) -> str:
         return template.format(**run.row("search_models", model=model))
 
-    def conclusion(key: str) -> str:
-        r2 = {model: run.row("search_models", model=model).r2 for model in published.models.model}
-        return describe(models_summary(r2)[key])
+    def beats_random(model: str) -> bool:
+        return bool(run.row("search_models", model=model).beats_random)
+
+    def better(first: str, second: str) -> str:
+        return str(run.row("search_verdicts", first=first, second=second).verdict)
+
+    def undecided() -> str:
+        return UNDECIDED + ": no model beats random choice" * (not any(map(beats_random, models)))
+
+    def gp_beats_linear() -> str:
+        winners = [better(m, m.replace("GP", "linear")) for m in models if m.startswith("GP")]
+        if any(winner.startswith("linear") for winner in winners):
+            return "no"
+        return undecided() if UNDECIDED in winners else "yes"
+
+    def best_model() -> str:
+        best = (m for m in models if all(better(m, rival) == m for rival in models if rival != m))
+        return next(best, None) or undecided()
+
+    def parameter(name: str) -> str:
+        if not beats_random("GP-UCB"):
+            return f"{UNDECIDED}: GP-UCB does not beat random choice"
+        return of_model("GP-UCB", f"{{{name}_mean:.3g}} (median {{{name}_median:.3g}})")
 
     def of_test(test: Any, column: str) -> str:
         row = run.row("search_tests", first=test.first, second=test.second, subset=test.subset)
+        if pd.isna(row.t):
+            raise Unavailable("the gap between the models does not vary over people")
+        if column in ("p", "bf") and row.verdict == UNDECIDED:
+            return f"{UNDECIDED}: {row.reason}"
         return {
             "t": f"t({row.n - 1}) = {number(row.t)}",
             "d": number(row.d),
@@ -129,13 +154,14 @@ def _search(published: Published, run: RunTables) -> Recipes:
             "bf": bayes_factor(row.log_bf),
         }[column]
 
-    for model in published.models.model:
+    models = list(published.models.model)
+    for model in models:
         yield f"{model}/r2", partial(of_model, model, "{r2:z.2f}")
-        yield f"{model}/best", partial(of_model, model, "{best_without_random:.4g} of {n}")
-    for key in ("gp_beats_linear", "best_model"):
-        yield key, partial(conclusion, key)
+        yield f"{model}/best", partial(of_model, model, BEST_FOR)
+    yield "gp_beats_linear", gp_beats_linear
+    yield "best_model", best_model
     for key in ("tau", "beta"):
-        yield key, partial(of_model, "GP-UCB", f"{{{key}_mean:.3g}} (median {{{key}_median:.3g}})")
+        yield key, partial(parameter, key)
     for test in published.tests.itertuples():
         for column in ("t", "d", "p", "bf"):
             yield (

@@ -15,6 +15,9 @@ def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = Non
     A variation of a `baseline` gets no verdicts of its own, but is told apart from that.
     """
     title = analysis.name[:1].upper() + analysis.name[1:]
+    if analysis.omitted and not analysis.terms:  # nothing is missing: the study never asked this
+        page.say(f"**{title}** is not part of this study's design.")
+        return
     if analysis.fits:
         lost = f" ({analysis.dropped:,} more lack a value)" if analysis.dropped else ""
         page.say(
@@ -23,8 +26,6 @@ def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = Non
         )
         table = effects_table(analysis)
         page.table(table.drop(columns="Verdict") if baseline else table)
-        for term, reason in analysis.omitted.items():
-            page.skipped(f"{title}, {term}", reason)
         if baseline:
             _show_changes(page, analysis, baseline)
         elif len(analysis.replication):
@@ -61,7 +62,8 @@ def show_missing(page: Page, table: pd.DataFrame, what: str) -> None:
 
 def _show_remarks(page: Page, analysis: Analysis, title: str) -> None:
     """Why a term has no replication test, or how we read its printed effect."""
-    rows = analysis.replication.drop(list(analysis.omitted), errors="ignore").query("reason != ''")
+    rows = analysis.replication.query("reason != ''")
+    rows = rows[rows.index.isin(analysis.terms)]
     for (status, reason), terms in rows.groupby(["status", "reason"], sort=False).groups.items():
         if status == "failed":
             page.failed(f"{title}, the replication test of {', '.join(terms)}", reason)

@@ -13,6 +13,9 @@ from funclearn.errors import NotConverged, Unsupported
 
 NUMBERS = ["mean", "hdi_low", "hdi_high", "log_bf", "log_bf_error"]
 EVIDENCE = np.log(3)  # the conventional least Bayes factor that counts
+# In SDs of the outcome, between two equal groups or across two SDs of a predictor. It is about the
+# size of the paper's advantage of choosing, which no verdict should call nothing.
+LITTLE = 0.1
 # The label of the paper's prior. It is so wide that a small true effect counts against itself, so
 # its Bayes factors are shown but decide nothing.
 WIDE = "paper"
@@ -94,7 +97,7 @@ class Analysis:
 
         Those must all have a fit, and agree. The paper's is not asked.
         """
-        each = pd.DataFrame({p: _verdicts(f.effects) for p, f in self.fits.items() if p != WIDE})
+        each = pd.DataFrame({p: _verdicts(f) for p, f in self.fits.items() if p != WIDE})
         verdicts = pd.Series(dtype=str)
         if len(each) and not self.problems.keys() - {WIDE}:
             verdicts = each.iloc[:, 0].where(each.nunique(axis=1) == 1, "depends on the prior")
@@ -128,14 +131,18 @@ def supported_signs(effects: pd.DataFrame) -> pd.Series:
     return np.sign(effects["mean"]) * (effects["log_bf"] > EVIDENCE)
 
 
-def _verdicts(effects: pd.DataFrame) -> pd.Series:
-    effects = effects.dropna(subset="log_bf")  # a term may have been left untested
+def _verdicts(fit: Regression) -> pd.Series:
+    effects = fit.effects.dropna(subset="log_bf")  # a term may have been left untested
+    logistic = fit.design.trials is not None
+    outcome_sd = np.pi / np.sqrt(3) if logistic else fit.design.y.std()
+    little = LITTLE * outcome_sd / (2 * fit.design.x[effects.index].std())
+    narrow = effects[["hdi_low", "hdi_high"]].abs().max(axis=1) < little
     supported = effects.log_bf > EVIDENCE
     cases = [
         (supported & (effects.hdi_low > 0), "positive effect"),
         (supported & (effects.hdi_high < 0), "negative effect"),
         (supported, "effect of unclear sign"),
-        (effects.log_bf < -EVIDENCE, "little or no effect"),
+        (narrow & (effects.log_bf < -EVIDENCE), "little or no effect"),
     ]
     return pd.Series("undecided", effects.index).case_when(cases)
 
