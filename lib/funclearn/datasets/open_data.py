@@ -112,7 +112,8 @@ def download(folder: str | Path, host: str = HOST, sources: Sequence[Source] = S
 
 def _missing(source: Source, folder: Path, host: str) -> dict[Path, bytes]:
     """The files to write, each with its content."""
-    contents, tables = {}, [folder / f"{table}.csv" for table in source.tables]
+    contents: dict[Path, bytes] = {}
+    tables = [folder / f"{table}.csv" for table in source.tables]
     for name, pinned in source.files.items():
         path, url = folder / name, f"{host}/{source.address}/{name}"
         saved = path.is_file() and sha256(path.read_bytes()).hexdigest() == pinned
