@@ -1,6 +1,7 @@
 """Predictions, group effects, contrasts and comparisons, against dense algebra and closed forms."""
 
 import pickle
+from contextlib import suppress
 
 import arviz as az
 import matplotlib.pyplot as plt
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.dates import date2num
 from scipy import special, stats
 from scipy.linalg import block_diag
 
@@ -38,14 +40,17 @@ def test_group_effects_and_predictions_match_the_dense_normal(table, groups):
     draws, x, z = fit.draws, fit.design.x.to_numpy(), fit.design.z.to_numpy()
     indicators = [np.eye(len(g.levels))[g.codes] for g in fit.design.groupings]
     dense = np.hstack([(i[:, :, None] * z[:, None]).reshape(240, -1) for i in indicators])
-    means, variances = [], []
+    to_zero = np.eye(dense.shape[1])
+    if groups == "(x | person)":  # the fitted intercepts are at the mean of x
+        to_zero = np.kron(np.eye(20), [[1, -table.x.mean()], [0, 1]])
+    dense, means, variances = dense @ np.linalg.inv(to_zero), [], []
     for d in range(0, len(draws.beta), len(draws.beta) // 500):
         blocks = [
             np.kron(np.eye(i.shape[1]), r[d] @ r[d].T)
             for i, r in zip(indicators, draws.roots, strict=True)
         ]
-        precision = np.linalg.inv(block_diag(*blocks)) + dense.T @ dense / draws.sigma[d] ** 2
-        covariance = np.linalg.inv(precision)
+        precision = np.linalg.inv(to_zero @ block_diag(*blocks) @ to_zero.T)
+        covariance = np.linalg.inv(precision + dense.T @ dense / draws.sigma[d] ** 2)
         means.append(covariance @ dense.T @ (table.y - x @ draws.beta[d]) / draws.sigma[d] ** 2)
         variances.append(covariance.diagonal())
     mean, sd = np.mean(means, axis=0), np.sqrt(np.var(means, axis=0) + np.mean(variances, axis=0))
@@ -91,6 +96,101 @@ def test_contrasts_are_differences_between_cell_means(table, prior):
     assert simple.tolist() == pytest.approx((cells.v - cells.u).tolist(), abs=0.04)
     with pytest.raises(InputError, match="factors of the model"):
         fit.contrasts("x")
+
+
+# Each of these is 0 where the numbers are 0 and the factors have their first levels.
+PIECES = ["x", "w", "f", "h", "I(x^2)", "poly(w, 2, raw=TRUE)", "log1p(x)", "I(x * w)", "x:w"]
+PIECES += ["f * x", "h * w", "f * h", "h * (x + I(x^2))", 'w:I(f == "b")', 'I((h == "v") * x)']
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_summary_agrees_with_predict(table, seed):
+    rng, table = np.random.default_rng(seed), table.assign(w=table.item + table.x / 3)
+    table = table[:80].eval("y = y + x * w * (f == 'b') / 9 + (h == 'v') * (x - 9) ** 2")
+    for _ in range(50):
+        formula = f"y ~ f + h + x + {' + '.join(rng.choice(PIECES, 3, replace=False))}"
+        with suppress(InputError):  # some draws are collinear
+            fit = regress(formula, table, [None, Prior(99, 99, 99)][seed % 2], seed=1, test=[])
+            break
+
+    def predicted(rows, **values):
+        return fit.predict(rows.assign(**values))["mean"].mean()
+
+    cells = {(f, h): predicted(table, f=f, h=h) for f in "ab" for h in "uv"}
+    simple = {h: cells["b", h] - cells["a", h] for h in "uv"}
+    assert fit.contrasts("f")["mean"]["f[b - a]"] == pytest.approx(np.mean([*simple.values()]))
+    assert fit.contrasts("f", by="h")["mean"]["f[b - a] at h[v]"] == pytest.approx(simple["v"])
+    at_zero = predicted(table[:1], x=0, w=0, f=min(table.f), h="u")
+    drawn = fit.posterior["posterior"]["coefficient"].sel(term="Intercept at 0")
+    assert drawn.mean().item() == pytest.approx(at_zero)
+    mean, sd = fit.parameters.loc["Intercept at 0", ["mean", "sd"]]
+    assert (mean, sd) == pytest.approx((at_zero, drawn.std().item()), abs=0.1 * sd)
+    x, y = plot_fit(fit, "x", by="h").lines[1].get_xydata()[7]
+    assert y == pytest.approx(predicted(table[table.h == "v"], x=x))
+    plt.close("all")
+
+
+def test_a_contrast_uses_the_rows_that_have_a_prediction_at_each_level(table):
+    table = table.assign(dose=table.x.where(table.h == "v"))
+    fit = regress(
+        'y ~ h + ifelse(h == "v", dose, 0) + x + I(x > 9)',
+        table.assign(x=table.x[::-1].array),
+        seed=1,
+        test=[],
+    )
+    treated = fit.design.rows.dropna()
+    gap = fit.predict(treated)["mean"] - fit.predict(treated.assign(h="u", dose=np.nan))["mean"]
+    assert gap.notna().all()
+    assert fit.contrasts("h")["mean"].item() == pytest.approx(gap.mean())
+    with pytest.raises(InputError, match="needs `predict`"):
+        fit.contrasts("I(x > 9)")
+
+
+def test_a_persons_intercept_and_its_sd_are_at_zero_too():
+    rng, (person, day) = np.random.default_rng(0), np.divmod(np.arange(180), 10)
+    start, slope = rng.normal(250, 10, 18), rng.normal(10, 8, 18)
+    rt = start[person] + slope[person] * day + rng.normal(0, 5, 180)
+    table = pd.DataFrame({"rt": rt, "day": day, "person": person})
+    fit = regress("rt ~ day + (day | person)", table, seed=1, test=[])
+    own = (
+        fit.group_effects()["mean"][:, "Intercept at 0"] + fit.parameters["mean"]["Intercept at 0"]
+    )
+    assert own.tolist() == pytest.approx(fit.predict(table[day == 0])["mean"].tolist(), abs=0.15)
+    assert fit.parameters["mean"]["sd(Intercept at 0)"] == pytest.approx(start.std(ddof=1), rel=0.3)
+    correlation = fit.posterior["posterior"]["correlation"][..., 0, 1].mean()
+    assert correlation == pytest.approx(np.corrcoef(start, slope)[0, 1], abs=0.25)
+
+
+def test_the_plot_counts_trials_and_not_rows():
+    counts = pd.DataFrame({"x": np.repeat(range(4), 2), "g": ["a", "b"] * 4, "n": [200, 10] * 4})
+    counts["k"] = [20, 7, 30, 8, 46, 9, 62, 9]
+    fit = regress("cbind(k, n - k) ~ x + g", counts, seed=1, test=[])
+    expected = np.average(fit.predict(counts.assign(x=0))["mean"], weights=counts.n)
+    assert plot_fit(fit, "x").lines[0].get_ydata()[0] == pytest.approx(expected)
+    plt.close("all")
+
+
+def test_a_date_is_predicted_and_plotted(table):
+    table = table.assign(day=pd.Timestamp("2024-03-01") + pd.to_timedelta(table.x, unit="D"))
+    fit = regress("y ~ day", table, seed=1, test=[])
+    day, y = plot_fit(fit, "day").lines[0].get_xydata()[0]
+    assert day == pytest.approx(date2num(table.day.min()))
+    assert y == pytest.approx(fit.predict(table.nsmallest(1, "x"))["mean"].item())
+    plt.close("all")
+
+
+@pytest.mark.parametrize("index", [[], ["label"], ["f", "label"]])
+def test_arviz_gets_each_row_under_its_own_label(table, index, tmp_path):
+    table = table.assign(label=[f"r{i}" for i in table.index], x=table.x.drop([3, 4]))
+    table.loc[100, "y"] = 25
+    table = table.set_index(index) if index else table
+    traces = [regress("y ~ x", t, seed=1, test=[]).to_arviz() for t in (table, table[::-1])]
+    first, second = (trace["log_likelihood"]["y"].mean(["chain", "draw"]) for trace in traces)
+    assert str(first.idxmin().item()) == str(table.index[100])
+    assert first.to_numpy() == pytest.approx(second.to_numpy(), rel=0.03)
+    traces[0].to_netcdf(tmp_path / "fit.nc")
+    with pytest.raises(InputError, match="repeats"):
+        regress("y ~ x", table.set_index("person"), test=[]).to_arviz()
 
 
 @pytest.mark.parametrize("slope", [0, 3])

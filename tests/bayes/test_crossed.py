@@ -48,5 +48,5 @@ def test_the_default_bayes_factor_ignores_units_and_order(reference):
     moved = table.assign(error=5000 - 1000 * table.error, corner=table.corner + 2000)[::-1]
     before, after = (regress(FORMULA, t, seed=seed) for seed, t in enumerate([table, moved]))
     assert after.effects.log_bf.tolist() == pytest.approx(before.effects.log_bf, abs=0.03)
-    sd = "sd(Intercept | card)"
+    sd = "sd(Intercept at 0 | card)"
     assert after.parameters["mean"][sd] == pytest.approx(1000 * before.parameters["mean"][sd], 0.05)

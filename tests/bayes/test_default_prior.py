@@ -119,6 +119,13 @@ def test_estimates_are_near_least_squares(formula, term, column):
     assert fit.effects.log_bf.max() > np.log(100)
 
 
+def test_a_number_for_the_intercept_is_a_prior_on_the_prediction_at_zero():
+    statistics = summarise("y ~ a * b", table := unbalanced().eval("a = a + 5").eval("b = b + 3"))
+    rows = Prior(intercept_sd=7).rows(statistics)[:, :-1]
+    at_zero = statistics.design.fixed.matrix(table[:1].assign(a=0, b=0))
+    assert np.linalg.norm(at_zero @ np.linalg.inv(rows)) == pytest.approx(7)
+
+
 @pytest.mark.lengthy
 def test_random_slopes_on_years_are_found():
     rng = np.random.default_rng(1)

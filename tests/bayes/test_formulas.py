@@ -88,6 +88,60 @@ def test_constant_terms_can_be_left_out(table):
 
 
 @pytest.mark.parametrize(
+    "before, after",
+    [
+        ("I(a/k) + f", "I(a/k) + f"),
+        ("I(a > 99) + scale(k) + poly(k, 2) + b", "b"),
+        ("a * k", "a"),
+        ("one / a + b", "b + a"),
+        ("b + a:zero", "b"),
+        ("a + late", "a"),
+    ],
+)
+def test_only_what_does_not_vary_is_left_out(table, before, after):
+    table = table.assign(k=2, zero=0, one="u", late=table.index < 5, y=table.y[5:])
+    formula, _ = drop_constant_terms(f"y ~ {before}", table)
+    assert formula == f"y ~ {after}"
+    build_design(formula, table)
+
+
+def test_levels_are_in_alphabetical_order_whatever_their_case(table):
+    words = np.resize(["Treatment", "control", "élan", "Control", "fast"], len(table))
+    for term in ("g", "factor(g)"):
+        levels = build_design(f"y ~ {term}", table.assign(g=words)).variables[term].levels
+        assert list(levels) == ["control", "Control", "élan", "fast", "Treatment"]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda dates: dates,
+        lambda dates: dates.astype("datetime64[s]").dt.tz_localize("UTC"),
+        lambda dates: dates.dt.date,
+        lambda dates: dates - pd.Timestamp("1970"),
+    ],
+)
+def test_a_date_counts_in_days(table, convert):
+    days = pd.Series(np.arange(19_000.0, 19_120)).drop(3)
+    design = build_design("y ~ day", table.assign(day=convert(pd.to_datetime(days, unit="D"))))
+    assert design.x["day"].to_dict() == days.to_dict()
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y > 12 ~ a + (a | person)",
+        "y ~ a + (a | person) + (1 | f)",
+        "y ~ a + (a || person)",
+        "y ~ a + (a * b * c | person)",
+    ],
+)
+def test_a_refused_slope_is_not_to_be_dropped(table, formula):
+    with pytest.raises(InputError, match=r"Do not simply drop.*Bambi"):
+        build_design(formula, table)
+
+
+@pytest.mark.parametrize(
     "options, cause",
     [
         ({"prior": 100}, "must be a Prior"),
@@ -113,7 +167,7 @@ def test_a_bad_option_names_its_cause(table, options, cause):
         ("abs_error ~ pasive", InputError, "lacks: pasive"),
         ("abs_error ~ passive +", InputError, "Cannot read"),
         ("passive + quadratic", InputError, "outcome ~ predictors"),
-        ("text ~ passive", InputError, "one column of numbers"),
+        ("factor(text) ~ passive", InputError, "one column of numbers"),
         ("abs_error ~ log(passive)", InputError, "infinite"),
         ("abs_error ~ text", InputError, "stored as text"),
         ("abs_error ~ (1 | participant) + (1 | row)", Unsupported, "too few rows"),

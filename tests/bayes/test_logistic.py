@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from funclearn import NotConverged, Prior, Unsupported, compare, regress
 from funclearn.bayes import importance, summarise
@@ -31,31 +31,79 @@ def test_logistic_and_crossed_models_match_the_reference(reference):
 def test_two_groups_match_a_grid_even_when_separated(successes):
     table = pd.DataFrame({"x": [0, 1], "k": np.array(successes)}).loc[[0, 1] * 2]
     fit = regress("cbind(k, 20 - k) ~ x", table, seed=1)
-    axis, step = np.linspace(-20, 20, 801, retstep=True)
-    level, effect, unit = axis[:, None], axis[None], np.pi / np.sqrt(3)
-    chances = [special.expit(level + side * effect) for side in (-0.5, 0.5)]
+    u, du = np.linspace(-8, 8, 1601, retstep=True)
+    axis, step, unit = np.sinh(u), np.cosh(u) * du, np.pi / np.sqrt(3)
+    chances = [special.expit(axis[:, None] + side * axis).clip(1e-300) for side in (-0.5, 0.5)]
     likelihood = np.prod(
         [stats.binom.pmf(k, 20, p) ** 2 for k, p in zip(successes, chances, strict=True)], 0
     )
-    null = likelihood * stats.norm.pdf(level, 0, 2.5 * unit) * step
-    joint = null * stats.norm.pdf(effect, 0, 0.5 * unit / np.std([0, 1] * 40, ddof=1)) * step
+    null = likelihood * (stats.t.pdf(axis, 3, 0, 2.5 * unit) * step)[:, None]
+    joint = null * stats.t.pdf(axis, 3, 0, 0.5 * unit / np.std([0, 1] * 40, ddof=1)) * step
     assert fit.evidence.log_marginal_likelihood == pytest.approx(np.log(joint.sum()), abs=0.02)
-    log_bf = np.log(joint.sum() / null[:, 400].sum())
-    assert fit.effects.log_bf["x"] == pytest.approx(log_bf, abs=0.02)
-    assert fit.effects["mean"]["x"] == pytest.approx((joint * effect).sum() / joint.sum(), abs=0.06)
+    by_effect = joint.sum(axis=0) / null[:, 800].sum()
+    assert fit.effects.log_bf["x"] == pytest.approx(np.log(by_effect.sum()), abs=0.02)
+    mean = np.average(axis, weights=by_effect)
+    sd = np.sqrt(np.average((axis - mean) ** 2, weights=by_effect))
+    assert fit.effects["mean"]["x"] == pytest.approx(mean, abs=0.1 * sd)
     expected = [(joint * p).sum() / joint.sum() for p in chances]
     assert fit.predict(table[:2])["mean"].tolist() == pytest.approx(expected, abs=0.006)
-
-    fine, step = np.linspace(0, 20, 8001, retstep=True)
-    for side, effect in {"positive": fine, "negative": -fine}.items():
-        chances = [special.expit(level[::4] + half * effect) for half in (-0.5, 0.5)]
-        half = np.prod(
-            [stats.binom.pmf(k, 20, p) ** 2 for k, p in zip(successes, chances, strict=True)], 0
-        )
-        half = stats.norm.pdf(axis[::4], 0, 2.5 * unit) @ half
-        prior = stats.halfnorm.pdf(fine, 0, 0.5 * unit / np.std([0, 1] * 40, ddof=1))
-        log_bf = np.log(np.trapezoid(half * prior, dx=step) / half[0])
+    for side, half in {"positive": by_effect[800:], "negative": by_effect[:801]}.items():
+        log_bf = np.log(2 * integrate.simpson(half))
         assert fit.one_sided("x", side).log_bf == pytest.approx(log_bf, abs=0.03)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("low, high", [(-10, 10), (-6, 30)])
+def test_a_steep_slope_is_recovered_wherever_its_threshold_lies(low, high):
+    rows = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(low, high, 10 * (high - low))
+        table = pd.DataFrame({"x": x, "y": rng.random(len(x)) < special.expit(x)})
+        rows.append(regress("y ~ x", table, seed=1, test=[]).effects)
+    found = pd.concat(rows)
+    assert found["mean"].mean() == pytest.approx(1, abs=0.08)
+    assert found.eval("hdi_low < 1 < hdi_high").sum() >= 26
+
+
+def test_several_slopes_share_one_t_and_a_number_keeps_its_normal():
+    x = np.random.default_rng(1).normal(size=(12, 3)) @ np.triu(np.ones((3, 3)))
+    table = pd.DataFrame(x - x.mean(axis=0), columns=list("abc")).assign(y=[0, 1, 1] * 4)
+    fit = regress("y ~ a + b + c", table, Prior(1, {"c": 0.3}), seed=1, test=[])
+    rng, covariance, size = np.random.default_rng(2), np.cov(x.T), 400_000
+    scale = np.pi**2 / 12 * np.linalg.inv(covariance[:2, :2])
+    c = rng.normal(0, 0.3, (size, 1))
+    ab = stats.multivariate_t(shape=scale, df=3).rvs(size, rng)
+    ab -= c * np.linalg.solve(covariance[:2, :2], covariance[:2, 2])
+    eta = rng.normal(size=(size, 1)) + np.hstack([ab, c]) @ table[list("abc")].to_numpy().T
+    average = special.expit(eta * (2 * table.y.to_numpy() - 1)).prod(axis=1).mean()
+    assert fit.evidence.log_marginal_likelihood == pytest.approx(np.log(average), abs=0.03)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("people, prior", [(14, None), (24, None), (40, Prior(100, 100, 100))])
+def test_a_predictor_that_separates_people_gets_the_grids_answer_on_every_seed(people, prior):
+    person = np.repeat(np.arange(people), 8)
+    table = pd.DataFrame({"p": person, "x": person % 2, "y": person % 2})
+    u, du = np.linspace(-9, 9, 361, retstep=True)
+    eta, step, unit = np.sinh(u), np.cosh(u) * du, np.pi / np.sqrt(3)  # each group's log odds
+    sds = np.geomspace(0.003, 1e6, 80)[:, None, None]
+    # Eight successes need η + sd·z to exceed the largest of eight logistic errors.
+    shares = (np.arange(400) + 0.5) / 400
+    largest, z = special.logit(shares ** (1 / 8)), stats.norm.ppf(shares)
+    narrow = special.expit(eta[:, None] + sds * z) ** 8
+    all_yes = np.where(sds < 1, narrow, special.ndtr((eta[:, None] - largest) / sds)).mean(axis=2)
+    yes = all_yes ** (people / 2) * step
+    no, first, effect = yes[:, ::-1], eta[:, None], eta - eta[:, None]
+    level = stats.norm(0, 100) if prior else stats.t(3, 0, 2.5 * unit)
+    slope = stats.norm(0, 100) if prior else stats.t(3, 0, 0.5 * unit / table.x.std())
+    weights = (stats.halfcauchy.pdf(sds, 0, 100 if prior else unit) * sds).ravel()
+    density = level.pdf(first if prior else first + effect / 2) * slope.pdf(effect)
+    full = weights @ np.vecdot(no @ density, yes)
+    null = weights @ (no * yes) @ (level.pdf(eta) / step)
+    for seed in range(3):
+        fit = regress("y ~ x + (1 | p)", table, prior, seed=seed)
+        assert fit.effects.log_bf["x"] == pytest.approx(np.log(full / null), abs=0.04)
 
 
 @pytest.mark.lengthy
@@ -81,12 +129,6 @@ def test_a_random_intercept_matches_a_grid(scores):
     assert fit.predict(pd.DataFrame({"person": [99]}))["mean"].item() == pytest.approx(
         population, abs=0.01
     )
-
-
-def test_a_condition_that_separates_people_gives_a_finite_answer(answers):
-    fit = regress(FORMULA, answers.assign(correct=answers.passive == 0), seed=1)
-    assert -15 < fit.effects["mean"]["passive"] < -5
-    assert 5 < fit.effects.log_bf["passive"] < 50
 
 
 def test_the_form_of_the_data_does_not_matter(answers):

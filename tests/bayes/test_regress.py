@@ -59,7 +59,7 @@ def test_within_person_slopes_match_a_grid_and_are_recovered():
     effects = rng.multivariate_normal([5, 0.3], [[4, 0.24], [0.24, 0.04]], 60)[person]
     y = effects[:, 0] + effects[:, 1] * x + rng.normal(size=480)
     fit = regress("y ~ x + (x | g)", pd.DataFrame({"y": y, "x": x, "g": person}), seed=1, test=[])
-    truth = pd.Series({"x": 0.3, "sigma": 1, "sd(Intercept)": 2, "sd(x)": 0.2})
+    truth = pd.Series({"x": 0.3, "sigma": 1, "sd(Intercept at 0)": 2, "sd(x)": 0.2})
     found = fit.parameters.loc[truth.index]
     assert (abs(found["mean"] - truth) < 3 * found["sd"]).all()
     assert fit.posterior["posterior"]["correlation"][..., 0, 1].mean() == pytest.approx(0.6, 0.4)

@@ -3,10 +3,11 @@
 from funclearn.bayes.bridge import Evidence
 from funclearn.bayes.bridge_sample import bridge_sample
 from funclearn.bayes.exact import exact_log_bf, exact_log_evidence, sensitivity
-from funclearn.bayes.formulas import drop_constant_terms, parse_formula
+from funclearn.bayes.formulas import parse_formula
 from funclearn.bayes.prior import Prior
 from funclearn.bayes.regression import regress
 from funclearn.bayes.results import BayesFactor, Regression, compare
+from funclearn.bayes.rows import drop_constant_terms
 from funclearn.bayes.statistics import Statistics, summarise, summarise_people
 from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 

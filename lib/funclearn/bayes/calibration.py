@@ -10,6 +10,7 @@ from funclearn.bayes.exact import exact_log_bf
 from funclearn.bayes.prior import Prior
 from funclearn.bayes.statistics import summarise_people
 from funclearn.errors import InputError
+from funclearn.inputs import match_rows
 from funclearn.parallel import progress
 
 BINS = 5
@@ -61,6 +62,7 @@ def check_calibration(has_effect: pd.Series, log_bf: pd.Series | float) -> Calib
     """
     from scipy.stats import binom, norm
 
+    has_effect, log_bf = match_rows({"has_effect": has_effect, "log_bf": log_bf})
     sets = pd.DataFrame({"share": has_effect.astype(float), "probability": expit(log_bf)})
     groups = sets.groupby(np.minimum(sets.probability * BINS // 1, BINS - 1).rename("bin"))
     bins = groups.mean().assign(data_sets=groups.size())

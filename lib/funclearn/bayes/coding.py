@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,6 @@ from funclearn.errors import InputError, Unsupported
 # Beyond this the work grows as a high power, and no study could estimate the parameters.
 MAX_COLUMNS = 100
 
-type Values = dict[str, np.ndarray]  # by variable: (row, level) for a factor, else (row, column)
-
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -34,6 +32,7 @@ class Variable:
     constant: float = 1.0  # by which that product is multiplied
 
     def encode(self, rows: pd.DataFrame) -> np.ndarray:
+        """(row, level) for a factor, else (row, column)."""
         value = self.expression.evaluate(rows)
         if self.levels is None:
             if isinstance(value, pd.Categorical):
@@ -98,19 +97,14 @@ class Coding:
     constants: list[float]  # for each column
     terms: tuple[str, ...]  # for each column; a factor's contrasts share one
 
-    def encode(self, rows: pd.DataFrame) -> Values:
+    def matrix(self, rows: pd.DataFrame) -> pd.DataFrame:
         used = {part.variable for parts in self.columns.values() for part in parts}
-        return {name: self.variables[name].encode(rows) for name in used}
-
-    def multiply(self, values: Values, index: Any) -> pd.DataFrame:
+        values = {name: self.variables[name].encode(rows) for name in used}
         columns = {
             name: prod((values[v][:, j] - centre for v, j, centre in parts), start=1.0)
             for name, parts in self.columns.items()
         }
-        return pd.DataFrame(columns, index, dtype=float) * self.constants
-
-    def matrix(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return self.multiply(self.encode(rows), rows.index)
+        return pd.DataFrame(columns, rows.index, dtype=float) * self.constants
 
 
 def code(

@@ -10,13 +10,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
 
-import pandas as pd
-
 from funclearn.bayes.expressions import NAME, TOKEN, Expression
 from funclearn.errors import InputError
 
-INTERCEPT = "Intercept"
+INTERCEPT = "Intercept"  # the column of ones
+AT_ZERO = "Intercept at 0"  # its row in a result
 BAMBI = 'For other models, see "Other models, with Bambi" on the manual\'s bridge sampling page.'
+KEEP_SLOPE = (
+    "Do not simply drop a slope: where groups differ in an effect, a model without their slopes "
+    "often finds an effect that is not there."
+)
 
 type Term = tuple[str, ...]  # the variables that it multiplies; none for the intercept
 
@@ -44,6 +47,12 @@ class Formula:
     def variables(self) -> list[str]:
         """The columns that the formula needs."""
         return sorted(self.response.columns.union(*(e.columns for e in self.expressions.values())))
+
+    @property
+    def predictors(self) -> list[Expression]:
+        """The variables of the fixed and random terms."""
+        names = dict.fromkeys(name for term in (*self.fixed, *self.random) for name in term)
+        return [self.expressions[name] for name in names]
 
     def columns_of(self, terms: Iterable[Term]) -> set[str]:
         return {c for term in terms for name in term for c in self.expressions[name].columns}
@@ -83,7 +92,10 @@ def parse_formula(formula: str) -> Formula:
     random = [(expand(effects), group) for effects, group in re.findall(bracket, skeleton)]
     fixed = re.sub(bracket, "@", f"+{skeleton}").replace("+@", "").lstrip("+") or "1"
     if "||" in fixed:
-        raise InputError(f"Uncorrelated random effects (`||`) are not supported. {BAMBI}")
+        raise InputError(
+            f"Uncorrelated random effects (`||`) are not supported, so write `|`. "
+            f"{KEEP_SLOPE} {BAMBI}"
+        )
     if "|" in fixed or not all(re.fullmatch(r"v\d+([:/]v\d+)*", group) for _, group in random):
         raise InputError("Add each random term in its own brackets, as in `y ~ x + (1 | person)`.")
     groups = tuple(term for _, group in random for term in expand(group) if term)
@@ -91,34 +103,13 @@ def parse_formula(formula: str) -> Formula:
         raise InputError(f"Give a group's effects in one term, such as (1 + x | person). {BAMBI}")
     if len(groups) > 2 or (len(groups) == 2 and any(terms != ((),) for terms, _ in random)):
         raise InputError(
-            f"A model may have one grouping factor with slopes, or two with intercepts. {BAMBI}"
+            "A model may have one grouping factor with slopes, or two with intercepts. "
+            f"{KEEP_SLOPE} {BAMBI}"
         )
     parsed = Formula(response, expand(fixed), random[0][0] if random else (), groups, expressions)
     if not parsed.fixed or (groups and not parsed.random):
         raise InputError(f"The formula {formula!r} has a part with no term and no intercept.")
     return parsed
-
-
-def drop_constant_terms(formula: str, table: pd.DataFrame) -> tuple[str, dict[str, str]]:
-    """The formula without the terms whose columns do not vary, and the reason for each."""
-    parsed = parse_formula(formula)
-    constant = {name for name in parsed.variables if name in table and table[name].nunique() < 2}
-    dropped = {
-        term: f"`{min(columns)}` does not vary in these rows."
-        for term in (*parsed.fixed, *parsed.random)
-        if (columns := constant & parsed.columns_of([term]))
-    }
-    if not dropped:
-        return formula, {}
-
-    def kept(terms: tuple[Term, ...]) -> str:
-        rest = parsed.write(tuple(term for term in terms if term not in dropped))
-        return rest if () in terms else f"0 + {rest}" if rest else "1"
-
-    parts = [f"({kept(parsed.random)} | {parsed.write((group,))})" for group in parsed.groups]
-    right = " + ".join([kept(parsed.fixed).removeprefix("1 + "), *parts])
-    reasons = {term_name(term): reason for term, reason in dropped.items()}
-    return f"{formula.partition('~')[0]}~ {right}", reasons
 
 
 def _skeleton(text: str) -> tuple[str, dict[str, Expression]]:
@@ -139,7 +130,7 @@ def _skeleton(text: str) -> tuple[str, dict[str, Expression]]:
         skeleton += f" {word}" if skeleton[-1:].isdigit() and word[0].isalnum() else word
         i += 1
     expressions = {expression.name: expression for expression in found.values()}
-    if len(expressions) < len(found) or INTERCEPT in expressions:
+    if len(expressions) < len(found) or {INTERCEPT, AT_ZERO} & expressions.keys():
         raise InputError(f"Each variable needs a name of its own, other than `{INTERCEPT}`.")
     return skeleton.replace("**", "^"), expressions
 

@@ -4,21 +4,21 @@ Points from a heavy-tailed proposal g get weights w = q / g. Their mean is the e
 independence Metropolis chain run over the same points gives draws from q.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from funclearn.bayes.bridge import Evidence, LogDensity, check_mixing
-from funclearn.bayes.proposals import adapt
+from funclearn.bayes.proposals import Proposal, adapt
 from funclearn.convergence import CHAINS, require_convergence
 from funclearn.errors import NotConverged
 
 GOOD_ERROR = 0.005  # of the log evidence, at which to stop
 MAX_ERROR = 0.05
 MAX_BATCHES = 24
+ATTEMPTS = 3  # after each that fails, the proposal learns from its points
 
 
 class Sample(NamedTuple):
@@ -51,18 +51,29 @@ def importance_sample(
         proposal = adapt(log_q, starts, rng)
     except np.linalg.LinAlgError as singular:
         raise NotConverged("The posterior has no clear peak to sample around.") from singular
-    points, log_w = np.empty((CHAINS, 0, len(starts[0]))), np.empty((CHAINS, 0))
-    for batch in range(1, MAX_BATCHES + 1):
+    for _ in range(ATTEMPTS):
+        for batch, (points, log_w, error) in enumerate(_batches(log_q, proposal, draws, rng), 1):
+            if error <= GOOD_ERROR or batch == MAX_BATCHES:
+                try:
+                    return _checked_sample(points, log_w, error, batch, rng)
+                except NotConverged as failure:
+                    problem = failure
+        proposal = proposal.repaired(np.concatenate(points), softmax(log_w.ravel()))
+    raise problem
+
+
+def _batches(
+    log_q: LogDensity, proposal: Proposal, draws: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """Ever more points (chain, draw, ·), their log weights, and the error of the log evidence."""
+    points, log_w = np.empty((CHAINS, 0, proposal.centres.shape[1])), np.empty((CHAINS, 0))
+    for _ in range(MAX_BATCHES):
         new = proposal.draw(CHAINS * draws // 2, rng)
         points = np.hstack([points, new.reshape(CHAINS, draws, -1)])
         log_w = np.hstack([log_w, proposal.log_weights(log_q, new).reshape(CHAINS, draws)])
         # Half of the chains hold the mirror images of the other half.
         pairs = np.exp(log_w - log_w.max()).reshape(2, -1).mean(axis=0)
-        error = float(pairs.std() / pairs.mean() / np.sqrt(pairs.size))
-        if error <= GOOD_ERROR:
-            with suppress(NotConverged):
-                return _checked_sample(points, log_w, error, batch, rng)
-    return _checked_sample(points, log_w, error, MAX_BATCHES, rng)
+        yield points, log_w, float(pairs.std() / pairs.mean() / np.sqrt(pairs.size))
 
 
 def _checked_sample(

@@ -41,7 +41,7 @@ class LinearModel:
         return Sample(variances, evidence, stats)
 
     def describe(self, rng: np.random.Generator) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """The posterior in the data's units, and a summary of each coefficient."""
+        """Draws of β, σ and Σ in the data's units, and a summary of each reported coefficient."""
         marginal, variances = integrate_out(self.predictors, self.prior), self.samples[None].points
         shape, size = variances.shape[:2], len(self.predictors.z_sds)
         means, roots = marginal.coefficients(np.concatenate(variances))
@@ -49,12 +49,11 @@ class LinearModel:
         sigma = marginal.unit * np.sqrt(variances[..., 0])
         variables = {"coefficient": beta.reshape(*shape, -1), "sigma": sigma}
         if size:
+            units = marginal.unit / self.predictors.z_sds
             covariance = variances[..., 1:].reshape(*shape, size, size)
-            sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
-            variables["sd"] = sd * marginal.unit / self.predictors.z_sds
-        if self.design.z.shape[1] > 1:
-            variables["correlation"] = covariance / sd[..., None] / sd[..., None, :]
-        mixtures = zip(means.T, np.linalg.norm(roots, axis=2).T, strict=True)
+            variables["covariance"] = covariance * np.outer(units, units)
+        change = self.design.to_zero[0]
+        mixtures = zip(change @ means.T, np.linalg.norm(change @ roots, axis=2).T, strict=True)
         return variables, np.array([_mixture_summary(*mixture) for mixture in mixtures])
 
     def one_sided(self, term: str, sign: int, rng: np.random.Generator) -> tuple[float, float]:

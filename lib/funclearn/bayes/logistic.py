@@ -23,6 +23,9 @@ from funclearn.bayes.prior import Prior, half_cauchy
 from funclearn.errors import NotConverged, Unsupported
 
 LOGISTIC_SD = np.pi / np.sqrt(3)  # of the noise that a logistic model implies, in log odds
+DEGREES = 3  # of the default prior's t: the fewest that give separated answers a mean and an SD
+STEEP = 6  # log odds, beyond which the sampler's scale turns logarithmic
+MAX_STRETCH = 15  # that is, to log odds of several million
 NODES = (7, 15, 60, 180, 540)  # each is tried, until the next changes nothing
 MAX_HERMITE_NODES = 15
 MAX_QUADRATURE_ERROR = 0.002
@@ -48,35 +51,41 @@ class Strata:
         """The nodes z, and the logs of terms that sum to the integral; both (node, stratum, draw).
 
         Gauss–Hermite nodes suit a bell-shaped integrand. For someone who is always right, a large
-        s gives it a cliff instead, so many nodes are spread evenly in u, with z − peak ∝ sinh(u).
+        s gives it a cliff instead, so many nodes are spread evenly in u, with z − cliff ∝ sinh(u).
         """
         eta = self.x @ beta
-        peak, width = self._peak(eta, s)
         if nodes <= MAX_HERMITE_NODES:
+            peak, width = self._peak(eta, s, self.successes)
             t, w = (column[:, None, None] for column in roots_hermitenorm(nodes))
             z, dz = peak + width * t, width * w * np.exp(t**2 / 2)
         else:
-            width = np.minimum(width, 2 / s)
-            du = 2 * np.arcsinh(7 / width) / nodes  # out to 7 SDs of the prior
+            # With half a miss or half a success, the peak would be at the cliff.
+            k, n = self.successes, self.trials.sum(axis=1)[:, None]
+            peak, width = self._peak(eta, s, k.clip(0.5, n - 0.5))
+            peak = peak.clip(np.where(k == n, -6, -np.inf), np.where(k == 0, 6, np.inf))
+            width, reach = np.minimum(width, 2 / s), 7 + np.abs(peak).clip(max=6)
+            du = 2 * np.arcsinh(reach / width) / nodes  # out to 7 SDs of the prior
             u = du * (np.arange(nodes)[:, None, None] - (nodes - 1) / 2 + offset)
             z, dz = peak + width * np.sinh(u), width * np.cosh(u) * du
         misses = np.array([self.trials @ softplus(eta + b[self.owner]) for b in s * z])
         return z, self.successes * s * z - misses - z**2 / 2 + np.log(dz / np.sqrt(2 * np.pi))
 
-    def _peak(self, eta: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where the integrand is highest, and its width there."""
-        k, n = self.successes, self.trials.sum(axis=1)[:, None]
+    def _peak(self, eta: np.ndarray, s: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the integrand for k successes is highest, and its width there."""
+        n = self.trials.sum(axis=1)[:, None]
         share = (k + 0.5) / (n + 1)
         information = n * share * (1 - share)
         gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
         peak = s * information * gap / (1 + s**2 * information)
-        for _ in range(25):  # Newton's method, which long steps in log odds would unsettle
+        low, high = s * (k - n) - 1, s * k + 1
+        for _ in range(60):  # Newton's method, with bisection wherever a step would overshoot
             p = expit(eta + (s * peak)[self.owner])
             width = (1 + s**2 * (self.trials @ (p * (1 - p)))) ** -0.5
             step = (s * (k - self.trials @ p) - peak) * width**2
-            peak += step.clip(-2 / s, 2 / s)
-            if np.abs(step / width).max() < 1e-3:
-                break
+            if not (moving := np.abs(step) > 1e-3 * width).any():
+                return peak + step, width
+            low, high = np.where(step > 0, peak, low), np.where(step > 0, high, peak)
+            peak += moving * step.clip((low - peak) / 2, (high - peak) / 2)
         return peak, width
 
 
@@ -124,7 +133,12 @@ class LogisticModel:
         """
         for nodes, more in pairwise(NODES):
             density = _Density(self, without, nodes, side)
-            points, evidence, _ = importance_sample(density, [density.start], draws, rng)
+            try:
+                points, evidence, _ = importance_sample(density, [density.start], draws, rng)
+            except NotConverged:
+                if self.grouped and nodes <= MAX_HERMITE_NODES:  # too few may be the cause
+                    continue
+                raise
             some = np.concatenate(points[:, :: draws // 10])
             error = np.abs(density(some) - _Density(self, without, more, side)(some)).mean()
             if error <= MAX_QUADRATURE_ERROR:
@@ -134,8 +148,8 @@ class LogisticModel:
 
     def describe(self, rng: np.random.Generator) -> tuple[dict[str, np.ndarray], None]:
         points = self.samples[None].points
-        sd = {"sd": points[..., -1:]} if self.grouped else {}
-        return {"coefficient": points[..., :-1], **sd}, None
+        spread = {"covariance": points[..., -1:, None] ** 2} if self.grouped else {}
+        return {"coefficient": points[..., :-1], **spread}, None
 
     def one_sided(self, term: str, sign: int, rng: np.random.Generator) -> tuple[float, float]:
         """The log evidence, and its error, when a coefficient may have only one sign."""
@@ -171,7 +185,11 @@ class _Density:
         order = np.argsort([side is not None and j == side[0] for j in kept], stable=True)
         self.kept, self.prior_rows = np.array(kept, dtype=int)[order], rows[:, order]
         self.prior_means = rows[:, -1:]
-        information = np.vstack([x.means, x.spread])[:, self.kept] * np.sqrt(model.size / 4)
+        self.blocks = [block for block in model.prior.default_blocks(x, without) if block.any()]
+        moments = np.vstack([x.means, x.spread])[:, self.kept]
+        information = moments * np.sqrt(model.size / 4)
+        prior_log_odds = np.linalg.norm(moments @ np.linalg.inv(self.prior_rows))
+        self.vague = LOGISTIC_SD + prior_log_odds * np.sqrt(model.people)
         self.basis = np.linalg.inv(np.linalg.qr(np.vstack([information, self.prior_rows]), "r"))
         self.basis *= np.sign(self.basis.diagonal())
         # As in the Gaussian model, with noise of variance 4: that of a fair coin's log odds.
@@ -179,7 +197,6 @@ class _Density:
         self.scale = model.prior.sd_scales(x, np.ones(1))[1]
         self.start = np.append(np.zeros(len(kept)), [0.5] * model.grouped)
         self.constant = model.constant + np.linalg.slogdet(self.prior_rows @ self.basis).logabsdet
-        self.constant -= len(kept) * np.log(2 * np.pi) / 2
 
     def constrain(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """β (column, draw), s, and the log of the prior's density at the points."""
@@ -187,13 +204,30 @@ class _Density:
         if self.side:
             log_prior += np.log(2) - softplus(-gamma[-1])
             gamma[-1] = self.side[1] * softplus(gamma[-1])
+        if len(gamma):
+            # Separated answers leave the prior's long tail in every direction of a cone. Stretching
+            # each point along its own ray shortens the tail, and keeps the cone straight.
+            r = np.linalg.norm(gamma, axis=0) / np.sqrt(self.model.size / 4) / STEEP + 1e-100
+            log_prior[r > MAX_STRETCH] = -np.inf
+            stretch = np.sinh(r := r.clip(max=MAX_STRETCH)) / r
+            gamma *= stretch
+            log_prior += (len(gamma) - 1) * np.log(stretch) + np.log(np.cosh(r))
         beta, s = np.zeros((len(self.model.score), len(points))), np.zeros(len(points))
-        beta[self.kept] = self.basis @ gamma
-        log_prior -= np.sum((self.prior_rows @ beta[self.kept] - self.prior_means) ** 2, axis=0) / 2
         if self.model.grouped:
             size, log_slope = knee(points[:, -1])
             s = self.span * size
             log_prior += log_slope + np.log(self.span * half_cauchy(s, self.scale))
+            # The data fix the population's log odds, which are about β / √(1 + s²/SD²).
+            # From an s of `vague` on, they say less about β than its prior does.
+            gamma *= (growth := np.hypot(1, s / LOGISTIC_SD) / np.hypot(1, s / self.vague))
+            log_prior += len(gamma) * np.log(growth)
+        beta[self.kept] = self.basis @ gamma
+        squares = (self.prior_rows @ beta[self.kept] - self.prior_means) ** 2
+        normal = np.ones(len(squares), bool)
+        for block in self.blocks:
+            log_prior += _log_t(squares[block].sum(axis=0), block.sum())
+            normal &= ~block
+        log_prior -= np.sum(squares[normal] + np.log(2 * np.pi), axis=0) / 2
         return beta, s, log_prior
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
@@ -207,9 +241,18 @@ class _Density:
         return log_q + self.model.score @ beta + self.constant
 
 
+def _log_t(square: np.ndarray, size: int) -> np.ndarray:
+    """The log density of a standard multivariate t, at points of this squared length."""
+    half = (DEGREES + size) / 2
+    constant = gammaln(half) - gammaln(DEGREES / 2) - size / 2 * np.log(DEGREES * np.pi)
+    return constant - half * np.log1p(square / DEGREES)
+
+
 def _predictors(design: Design) -> Predictors:
-    x = design.x
-    return describe_predictors(x.to_numpy(), list(x), design.terms, design.trials, 0.0, LOGISTIC_SD)
+    x, at_zero = design.x, design.to_zero[0][0]
+    return describe_predictors(
+        x.to_numpy(), list(x), design.terms, design.trials, 0.0, LOGISTIC_SD, at_zero
+    )
 
 
 def _blocks(draws: int, size: int) -> list[np.ndarray]:

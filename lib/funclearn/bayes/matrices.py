@@ -1,6 +1,5 @@
 """From a formula and a table to the matrices of the linear predictor Xβ + Zb."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from funclearn.bayes.coding import Coding, Variable, code, find_variables
-from funclearn.bayes.formulas import BAMBI, Formula, parse_formula, term_name
+from funclearn.bayes.formulas import BAMBI, KEEP_SLOPE, Formula, Term, parse_formula, term_name
+from funclearn.bayes.rows import complete_rows, select_columns
 from funclearn.errors import InputError, Unsupported
 
 MAX_RANDOM_EFFECTS = 6
@@ -61,6 +61,24 @@ class Design:
     def z(self) -> pd.DataFrame:
         return self.random.matrix(self.rows)
 
+    @cached_property
+    def to_zero(self) -> tuple[np.ndarray, np.ndarray]:
+        """For x and for z, the matrix that turns the first coefficient into R's intercept.
+
+        That is the prediction where every uncentred column is 0. Centring moves it elsewhere.
+        """
+
+        def change(terms: tuple[Term, ...], fitted: pd.DataFrame) -> np.ndarray:
+            matrix = np.eye(fitted.shape[1])
+            if () in terms and len(matrix) > 1:
+                plain = code(terms, self.variables, self.rows, None, {}).matrix(self.rows)
+                if not plain.equals(fitted):
+                    sizes = np.linalg.norm(plain, axis=0)
+                    matrix[0] = np.linalg.lstsq(plain / sizes, fitted, 1e-300)[0][0] / sizes[0]
+            return matrix
+
+        return change(self.formula.fixed, self.x), change(self.formula.random, self.z)
+
     @property
     def terms(self) -> tuple[str, ...]:
         """The term of each column of x."""
@@ -75,10 +93,10 @@ class Design:
 
 
 def build_design(formula: str, table: pd.DataFrame, family: str | None = None) -> Design:
-    """Read `y ~ a * b + (1 + a | group)`, dropping the rows that miss any of its variables."""
+    """Read `y ~ a * b + (1 + a | group)`, dropping the rows in which a variable is missing."""
     parsed = parse_formula(formula)
     table = select_columns(table, parsed.variables)
-    rows = table.dropna()
+    rows = complete_rows(parsed, table)
     if len(rows) < (least := 1 if parsed.outcome.startswith("cbind(") else 3):
         raise Unsupported(
             f"A regression needs at least {least} complete rows; there are {len(rows)}."
@@ -86,17 +104,12 @@ def build_design(formula: str, table: pd.DataFrame, family: str | None = None) -
     for name, column in rows.items():
         if column.nunique() == 1 and (name == parsed.outcome or name in parsed.expressions):
             raise Unsupported(f"`{name}` is constant, so the regression cannot use it.")
-    if len(rows) < len(table):  # R takes a mean or a scale before it drops incomplete rows
-        for expression in (parsed.response, *parsed.expressions.values()):
-            with suppress(InputError):
-                expression.evaluate(table.dropna(subset=list(expression.columns)))
     y, trials = _outcome(parsed, rows, family)
     if trials is not None:
         rows, y, trials = rows[trials > 0], y[trials > 0], trials[trials > 0]
-    names = dict.fromkeys(name for term in (*parsed.fixed, *parsed.random) for name in term)
-    if parsed.outcome in names:
+    if parsed.outcome in [predictor.name for predictor in parsed.predictors]:
         raise InputError(f"`{parsed.outcome}` is the outcome, so it cannot be a predictor too.")
-    variables = find_variables([parsed.expressions[name] for name in names], rows, trials)
+    variables = find_variables(parsed.predictors, rows, trials)
     groupings = []
     for term in parsed.groups:
         codes, levels = group_labels(parsed, term, rows).factorize(sort=True)
@@ -106,26 +119,14 @@ def build_design(formula: str, table: pd.DataFrame, family: str | None = None) -
     if (effects := len(design.random.columns)) > MAX_RANDOM_EFFECTS:
         raise Unsupported(
             f"The formula has {effects} random effects, and the limit is {MAX_RANDOM_EFFECTS}. "
-            f"Are numbers stored as text? {BAMBI}"
+            f"Are numbers stored as text? {KEEP_SLOPE} {BAMBI}"
         )
     if trials is not None and (len(groupings) > 1 or any(parsed.random)):
         raise InputError(
-            "A logistic model may have one random intercept, and no slopes. To treat the outcome "
-            f'as a number, pass family="gaussian". {BAMBI}'
+            f"A logistic model here has one random intercept at most. {KEEP_SLOPE} To keep it and "
+            f'treat the outcome as a number, pass family="gaussian". {BAMBI}'
         )
     return design
-
-
-def select_columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"The table must be a pandas DataFrame, not a {type(table).__name__}.")
-    in_index = [name for name in names if name not in table and name in table.index.names]
-    table = table.assign(**{name: table.index.get_level_values(name) for name in in_index})
-    if missing := [name for name in names if name not in table]:
-        raise InputError(f"The formula names columns that the table lacks: {', '.join(missing)}.")
-    if not table[names].columns.is_unique:
-        raise InputError("Two of the formula's columns have the same name.")
-    return table[names]
 
 
 def group_labels(formula: Formula, term: tuple[str, ...], rows: pd.DataFrame) -> pd.MultiIndex:
@@ -155,8 +156,11 @@ def _outcome(
         if family == "gaussian" or not name.startswith("cbind("):
             raise InputError(f"The outcome `{name}` must be one column of numbers.")
         counts, y = y, y.round()
-        if (y < 0).any() or np.abs(counts - y).max() > 1e-6 or not y.any():
-            raise InputError(f"`{name}` must count successes and failures, in whole numbers ≥ 0.")
+        if (bad := ((y < 0) | (np.abs(counts - y) > 1e-6) | (not y.any())).any(axis=1)).any():
+            raise InputError(
+                f"`{name}` must count successes and failures, in whole numbers ≥ 0, and in row "
+                f"{rows.index[bad.argmax()]} it does not."
+            )
         return y[:, 0], y.sum(axis=1)
     values = np.unique(y := y.astype(float))
     if family == "gaussian" or (family is None and len(values) != 2):

@@ -1,5 +1,6 @@
 """What a regression's posterior draws say about rows, groups and levels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, gammaln, softmax
 
+from funclearn.bayes.formulas import AT_ZERO, INTERCEPT, term_name
 from funclearn.bayes.logistic import softplus
-from funclearn.bayes.matrices import Design, group_labels, select_columns
-from funclearn.errors import InputError
+from funclearn.bayes.matrices import Design, group_labels
+from funclearn.bayes.rows import is_complete, select_columns
+from funclearn.errors import InputError, Unsupported
 
 SUMMARY = ["mean", "sd", "hdi_low", "hdi_high"]
 
@@ -21,6 +24,11 @@ def summarise_draws(draws: np.ndarray, index: Any) -> pd.DataFrame:
 
     hdi = array_stats.hdi(draws, 0.95, axis=0)
     return pd.DataFrame(np.column_stack([draws.mean(0), draws.std(0), hdi]), index, SUMMARY)
+
+
+def reported(matrix: pd.DataFrame) -> list[str]:
+    """The names of a matrix's coefficients, once `Design.to_zero` has moved the intercept."""
+    return [AT_ZERO if name == INTERCEPT else name for name in matrix]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +93,7 @@ def predict(draws: Draws, table: pd.DataFrame, rng: np.random.Generator) -> pd.D
         kinds = {pd.api.types.is_string_dtype(t[name].dropna()) for t in (rows, draws.design.rows)}
         if len(kinds) > 1 and rows[name].notna().any():
             raise InputError(f"`{name}` holds text in one table and numbers in the other.")
-    complete = np.flatnonzero(rows[needed].notna().all(axis=1))
+    complete = np.flatnonzero(is_complete(rows, formula.predictors))
     if not len(complete):
         raise InputError("No row has a value for every predictor.")
     parts = []
@@ -107,30 +115,86 @@ def group_effects(draws: Draws, name: str | None) -> pd.DataFrame:
     if (name := name or (names[0] if len(names) == 1 else None)) not in names:
         raise InputError(f"Name one of the grouping factors {names}.")
     levels, b = design.groupings[names.index(name)].levels, draws.effects[names.index(name)]
-    index = levels.to_frame(index=False).merge(design.z.columns.to_frame(name="effect"), "cross")
+    index = levels.to_frame(index=False).merge(
+        pd.Series(reported(design.z), name="effect"), "cross"
+    )
+    b = b @ design.to_zero[1].T
     return summarise_draws(b.reshape(len(b), -1), pd.MultiIndex.from_frame(index))
 
 
+def average_predictions(draws: Draws, grid: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
+    """The population's expected outcome (cell, draw), averaged over the chosen fitted rows."""
+    spread = draws.roots[0][:, 0, :1] if draws.roots else np.zeros(1)  # a logistic model's SD
+    averages = []
+    for x, weights in _on_grid(draws.design, grid, chosen):
+        # Rows with nearly the same prediction are pooled.
+        pools = np.array_split(np.argsort(x @ draws.beta.mean(axis=0)), min(len(x), 40))
+        eta = draws.beta @ np.transpose([np.average(x[p], 0, weights[p]) for p in pools])
+        averages.append(draws.expected(eta, spread) @ [weights[p].sum() for p in pools])
+    return np.array(averages)
+
+
 def contrast_weights(design: Design, factor: str, by: str | None) -> pd.DataFrame:
-    """Rows w such that wβ is a difference between two levels, with all else at its average."""
-    variables, used = design.variables, {name for term in design.formula.fixed for name in term}
-    factors = {name: v.levels for name, v in variables.items() if v.levels is not None}
-    factors = {name: levels for name, levels in factors.items() if name in used}
-    if not {factor, by or factor} <= set(factors) or by == factor:
+    """Rows w such that wβ is the difference between the average predictions at two levels."""
+    factors, variables, formula = _factors(design), design.variables, design.formula
+    if not {factor, by or factor} <= set(factors) or (by and {*factors[by]} & {*factors[factor]}):
         raise InputError(
             f"Contrasts take different factors of the model, which has {list(factors)}. Write "
-            "`factor(x)` in the formula to treat numbers as levels."
+            "`factor(x)` in the formula to treat numbers as levels. A factor that cannot change "
+            "while the other predictors stay, as in `x + I(x > 0)`, needs `predict`."
         )
+    cells = factors[by].merge(factors[factor], "cross") if by else factors[factor]
+    means = np.zeros((len(cells), len(design.terms)))
+    # Each term gets a grid of its own factors, since one of all the factors could be vast.
+    for term in formula.fixed:
+        grid, columns = cells, formula.columns_of([term])
+        if columns & set(factors[factor]):
+            for levels in factors.values():
+                if columns & set(levels) and set(grid).isdisjoint(levels):
+                    grid = grid.merge(levels, "cross")
+            each = np.array([weights @ x for x, weights in _on_grid(design, grid, slice(None))])
+            own = np.array(design.terms) == term_name(term)
+            means[:, own] = each[:, own].reshape(len(cells), -1, own.sum()).mean(axis=1)
 
-    def cell(**levels: int) -> np.ndarray:
-        values = {name: variable.means[None] for name, variable in variables.items()}
-        values |= {name: np.eye(len(factors[name]))[[j]] for name, j in levels.items()}
-        return design.fixed.multiply(values, [0]).to_numpy()[0]
+    rows = {}
+    for k, at in enumerate(means.reshape(-1, len(factors[factor]), len(design.terms))):
+        where = f" at {variables[by].label(k)}" if by else ""
+        for i, j in combinations(range(len(at)), 2):
+            rows[variables[factor].label(j, i) + where] = at[j] - at[i]
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("contrast")
 
-    weights = {}
-    for k in range(len(factors[by])) if by else [0]:
-        fixed, where = ({by: k}, f" at {variables[by].label(k)}") if by else ({}, "")
-        for i, j in combinations(range(len(factors[factor])), 2):
-            difference = cell(**{factor: j}, **fixed) - cell(**{factor: i}, **fixed)
-            weights[variables[factor].label(j, i) + where] = difference
-    return pd.DataFrame.from_dict(weights, orient="index").rename_axis("contrast")
+
+def _on_grid(
+    design: Design, grid: pd.DataFrame, chosen: np.ndarray | slice
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each cell of a grid, X had the chosen rows that cell's values, and each row's share.
+
+    These are the columns that `predict` uses. A row counts once for each of its trials.
+    """
+    rows = design.rows.iloc[chosen]
+    weights = np.ones(len(rows)) if design.trials is None else design.trials[chosen]
+
+    def tables() -> Iterator[pd.DataFrame]:
+        for i in range(len(grid)):
+            yield rows.assign(**{name: grid[name].array.take([i] * len(rows)) for name in grid})
+
+    if rows.isna().any(axis=None):  # a value that `ifelse` left unused may now be needed
+        usable = np.all([is_complete(t, design.formula.predictors) for t in tables()], axis=0)
+        if not usable.any():
+            raise Unsupported(f"No row has the predictors for every value of {list(grid)}.")
+        rows, weights = rows[usable], weights[usable]
+    for table in tables():
+        yield design.fixed.matrix(table).to_numpy(), weights / weights.sum()
+
+
+def _factors(design: Design) -> dict[str, pd.DataFrame]:
+    """The factors that can be set, each with the values of its columns that give each level."""
+    factors, formula = {}, design.formula
+    used = dict.fromkeys(name for term in formula.fixed for name in term)
+    for name in used:
+        if (levels := (variable := design.variables[name]).levels) is not None:
+            values = design.rows[sorted(variable.expression.columns)]
+            shared = formula.columns_of([tuple(used.keys() - {name})]) & set(values)
+            if not shared or len(values.drop_duplicates()) == len(levels):
+                factors[name] = values.iloc[variable.encode(design.rows).argmax(axis=0)]
+    return factors

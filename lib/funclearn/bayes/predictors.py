@@ -19,6 +19,7 @@ class Predictors:
     spread: np.ndarray = field(repr=False)  # spread' · spread is the columns' covariance matrix
     outcome_mean: float
     outcome_sd: float
+    at_zero: np.ndarray = field(repr=False)  # at_zero · β is the intercept, if there is one
 
     def find_term(self, name: str) -> str:
         """The term's own name, however it is spaced or ordered."""
@@ -45,6 +46,7 @@ def describe_predictors(
     weights: np.ndarray | None,
     outcome_mean: float,
     outcome_sd: float,
+    at_zero: np.ndarray,
 ) -> Predictors:
     """A row of weight n counts as n equal rows."""
     weights = np.ones(len(x)) if weights is None else weights
@@ -54,7 +56,9 @@ def describe_predictors(
     centred = (x - means) * (np.array(columns) != INTERCEPT)
     centred *= np.sqrt(weights / (weights.sum() - 1))[:, None]
     spread = np.linalg.qr(centred, mode="r")
-    return Predictors(tuple(columns), tuple(terms), means, spread, outcome_mean, outcome_sd)
+    return Predictors(
+        tuple(columns), tuple(terms), means, spread, outcome_mean, outcome_sd, at_zero
+    )
 
 
 def require_independent(values: np.ndarray, names: Sequence[str], what: str) -> None:

@@ -25,9 +25,10 @@ class Prior:
         coefficient_sd   Normal(0, ·)       else Normal(0, (0.5·SD y)²·C⁻¹), Zellner's g-prior
         sd_scale         half-Cauchy(0, ·)  else half-Cauchy(0, SD y), over SD x for a slope's
 
-    In a logistic model "mean y" is 0 and "SD y" is π/√3, in log odds. `coefficient_sd` may map
-    terms, or single contrasts of a factor, to their own SDs. `coefficient_mean` moves the priors
-    of such terms away from zero, as a replication Bayes factor needs.
+    In a logistic model "mean y" is 0 and "SD y" is π/√3, in log odds. Those have no ceiling, so
+    there each default normal is a t with 3 degrees of freedom, which lets a slope be steep.
+    `coefficient_sd` may map terms, or single contrasts of a factor, to their own SDs.
+    `coefficient_mean` moves their priors away from zero, as a replication Bayes factor needs.
     """
 
     intercept_sd: float | None = None
@@ -66,26 +67,36 @@ class Prior:
 
     def rows(self, x: Predictors, without: str | None = None) -> np.ndarray:
         """The prior as pseudo-observations [A m], such that Aβ − m is standard normal."""
-        given, kept = self._given(x), x.kept(without)
+        given, order = self._given(x), self._order(x, without)
         means = _by_column(x, self.coefficient_mean or {})
         if unscaled := [name for name in means if name not in given]:
             raise InputError(f"The prior gives `{unscaled[0]}` a mean, so it needs an SD too.")
         if self.intercept_sd:
             given[INTERCEPT] = self.intercept_sd
-        # In a triangular A, a row is one coefficient's prior given those after it. Named ones go
-        # last, so that replacing their rows leaves the others' priors as they are.
-        order = sorted(kept, key=lambda j: x.terms[j] != INTERCEPT and x.columns[j] in given)
         rows = np.linalg.qr(_default_rows(x, order), mode="r")[: len(order)]
         for i, j in enumerate(order):
             if (name := x.columns[j]) in given:
-                rows[i] = np.append(np.eye(len(order))[i], means.get(name, 0)) / given[name]
+                weights = x.at_zero[order] if name == INTERCEPT else np.eye(len(order))[i]
+                rows[i] = np.append(weights, means.get(name, 0)) / given[name]
         return rows[:, [*np.argsort(order), -1]]
+
+    def default_blocks(self, x: Predictors, without: str | None) -> list[np.ndarray]:
+        """Which of the `rows` hold the intercept's default prior, and which the slopes'."""
+        names = np.array(x.columns)[self._order(x, without)]
+        level = names == INTERCEPT
+        return [level & (self.intercept_sd is None), ~level & ~np.isin(names, [*self._given(x)])]
 
     def sd_scales(self, x: Predictors, z_sds: np.ndarray) -> np.ndarray:
         """The half-Cauchy scales of σ, and of each random effect's SD times its predictor's."""
         if self.sd_scale is None:
             return np.full(1 + len(z_sds), x.outcome_sd)
         return self.sd_scale * np.append(1, z_sds)
+
+    def _order(self, x: Predictors, without: str | None) -> list[int]:
+        # In a triangular A, a row is one coefficient's prior given those after it. Named ones go
+        # last, so that replacing their rows leaves the others' priors as they are.
+        given = self._given(x)
+        return sorted(x.kept(without), key=lambda j: x.columns[j] in given)
 
     def _given(self, x: Predictors) -> dict[str, float]:
         """The SDs that are stated as numbers, by column."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
@@ -67,6 +68,13 @@ class Proposal:
             np.vstack([self.scales, self.scales[[nearest]]]),
         )
 
+    def repaired(self, points: np.ndarray, w: np.ndarray) -> "Proposal":
+        """Refitted to a large sample, with a new component at each of its heaviest points."""
+        proposal = reduce(Proposal.extended, points[np.argsort(w)[-3:]], self)
+        for _ in range(8):
+            proposal = proposal.refitted(points, w)
+        return proposal
+
 
 def adapt(log_q: LogDensity, starts: Sequence[np.ndarray], rng: np.random.Generator) -> Proposal:
     """Put a component on each peak, and add and refit components until the weights are even."""
@@ -103,6 +111,8 @@ def _laplace(log_q: LogDensity, start: np.ndarray) -> tuple[float, np.ndarray, n
     rows, columns = np.triu_indices(d)
     steps = STEP * np.vstack([axes, axes[rows] + axes[columns]])
     drops = (-2 * peak.fun - log_q(peak.x + steps) - log_q(peak.x - steps)) / STEP**2
+    if not np.isfinite(drops).all():
+        raise np.linalg.LinAlgError("The peak is at the edge of the density's support.")
     curvature = np.empty((d, d))
     mixed = (drops[d:] - drops[rows] - drops[columns]) / 2
     curvature[rows, columns] = curvature[columns, rows] = mixed

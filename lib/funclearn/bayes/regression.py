@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funclearn.bayes.formulas import INTERCEPT
+from funclearn.bayes.formulas import AT_ZERO
 from funclearn.bayes.linear import LinearModel
 from funclearn.bayes.logistic import LogisticModel
 from funclearn.bayes.matrices import Design, build_design
-from funclearn.bayes.predictions import summarise_draws
+from funclearn.bayes.predictions import Draws, reported, summarise_draws
 from funclearn.bayes.prior import Prior, checked_prior
 from funclearn.bayes.results import BayesFactor, Regression
 from funclearn.errors import InputError
@@ -72,7 +72,7 @@ def regress(
     return Regression(
         formula=formula,
         prior=prior,
-        effects=effects.drop(index=INTERCEPT, errors="ignore").rename_axis("term"),
+        effects=effects.drop(index=AT_ZERO, errors="ignore").rename_axis("term"),
         parameters=parameters,
         evidence=evidence,
         reduced=reduced,
@@ -81,8 +81,27 @@ def regress(
         posterior=posterior,
         design=design,
         _model=model,
+        _population=_population(design, variables),
         _seed=int(rng.integers(2**63)),
     )
+
+
+def _population(design: Design, variables: dict[str, np.ndarray]) -> Draws:
+    """β, σ and for each grouping a root of Σ, with the chains joined."""
+    flat = {name: np.concatenate(values) for name, values in variables.items()}
+    roots = []
+    if design.groupings:
+        sd, correlation = _split(flat["covariance"])
+        roots = [each[:, None, None] for each in sd.T]
+        if design.z.shape[1] > 1:
+            sizes, axes = np.linalg.eigh(correlation)
+            roots = [sd[..., None] * axes * np.sqrt(sizes.clip(0))[:, None]]
+    return Draws(design, flat["coefficient"], flat.get("sigma"), roots, [])
+
+
+def _split(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
+    return sd, covariance / sd[..., None] / sd[..., None, :]
 
 
 def _posterior(
@@ -91,11 +110,17 @@ def _posterior(
     """Arrays (chain, draw, ·) as a trace for ArviZ, and a summary of the coefficients and SDs."""
     import xarray as xr
 
-    effects = list(design.z)
+    terms, effects, (fixed, random) = reported(design.x), reported(design.z), design.to_zero
+    variables = variables | {"coefficient": variables["coefficient"] @ fixed.T}
     if len(design.groupings) > 1:
-        effects = [f"{INTERCEPT} | {grouping.name}" for grouping in design.groupings]
+        effects = [f"{AT_ZERO} | {grouping.name}" for grouping in design.groupings]
+    if design.z.shape[1] > 1:
+        covariance = random @ variables.pop("covariance") @ random.T
+        variables["sd"], variables["correlation"] = _split(covariance)
+    elif design.groupings:
+        variables["sd"], _ = _split(variables.pop("covariance"))
     chains, length, _ = variables["coefficient"].shape
-    labels: dict[Any, Any] = {"chain": range(chains), "draw": range(length), "term": list(design.x)}
+    labels: dict[Any, Any] = {"chain": range(chains), "draw": range(length), "term": terms}
     labels |= {"effect": effects, "other": effects}
     axes = {
         "coefficient": ["term"],
@@ -108,7 +133,7 @@ def _posterior(
     if sample_stats is not None:
         trace["sample_stats"] = sample_stats.drop_attrs()
 
-    rows = {"coefficient": list(design.x), "sigma": ["sigma"], "sd": [f"sd({e})" for e in effects]}
+    rows = {"coefficient": terms, "sigma": ["sigma"], "sd": [f"sd({e})" for e in effects]}
     summaries = [
         summarise_draws(variables[name].reshape(chains * length, -1), index)
         for name, index in rows.items()

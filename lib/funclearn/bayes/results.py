@@ -1,7 +1,7 @@
 """A fitted regression, and the questions that it can answer."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
 from typing import Any
@@ -53,6 +53,7 @@ class Regression:
     posterior: Any = field(repr=False)  # an xarray.DataTree, for ArviZ
     design: Design = field(repr=False)
     _model: LinearModel | LogisticModel = field(repr=False)
+    _population: Draws = field(repr=False)  # without the groups' effects
     _seed: int = field(repr=False)  # so that the same question always gets the same answer
 
     @property
@@ -71,7 +72,7 @@ class Regression:
         """The posterior's draws as arrays, with each group's effect drawn as well."""
         beta, sigma, roots = self._parameters()
         effects = self._model.draw_effects(beta, sigma, roots, self._rng(0)) if roots else []
-        return Draws(self.design, beta, sigma, roots, effects)
+        return replace(self._population, effects=effects)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """For each row, the expected outcome with its 95% HDI, and where a new outcome would fall.
@@ -82,13 +83,17 @@ class Regression:
         return predictions.predict(self.draws, table, self._rng(1))
 
     def group_effects(self, group: str | None = None) -> pd.DataFrame:
-        """How far each group's intercept and slopes lie from the population's."""
+        """How far each group's intercept at 0, and slopes, lie from the population's."""
         return predictions.group_effects(self.draws, group)
 
     def contrasts(self, factor: str, by: str | None = None) -> pd.DataFrame:
-        """The difference between each two levels of a factor, overall or at each level of `by`."""
+        """The difference between each two levels of a factor, overall or at each level of `by`.
+
+        It is that of the predictions, averaged over the fitted rows' numbers and evenly over the
+        levels of other factors.
+        """
         weights = predictions.contrast_weights(self.design, factor, by)
-        differences = self._parameters()[0] @ weights.to_numpy().T
+        differences = self._population.beta @ weights.to_numpy().T
         summary = predictions.summarise_draws(differences, weights.index)
         return summary.assign(p_positive=(differences > 0).mean(axis=0))
 
@@ -122,36 +127,39 @@ class Regression:
         return new.outcomes(new.linear_predictor(self.design.rows)[0], rng)
 
     def to_arviz(self) -> Any:
-        """`posterior` with each row's log likelihood and predictive draws, given its group."""
+        """`posterior` with each row's log likelihood and predictive draws, given its group.
+
+        Rows have the table's labels, and are sorted by them, because ArviZ pairs them by position.
+        """
         import xarray as xr
 
+        labels = self.design.rows.index
+        if not labels.is_unique:
+            raise InputError(
+                "ArviZ needs a label for each row, and the table's index has repeats. Fit the "
+                "model to `table.reset_index()`."
+            )
+        if labels.dtype.kind not in "iuf":  # netCDF stores numbers and text
+            labels = labels.to_flat_index().map(str)
+        order = np.argsort(np.array(labels.tolist()))
         eta, _ = self.draws.linear_predictor(self.design.rows)
         trace, name = self.posterior.copy(), self.design.formula.outcome.replace("/", "÷")
         at = {axis: trace["posterior"][axis] for axis in ("chain", "draw")}
-        at["row"] = np.arange(self.rows)
+        at["row"] = np.array(labels[order].tolist())
         outcomes = self.draws.outcomes(eta, self._rng(3))
-        trace["observed_data"] = xr.Dataset({name: ("row", self.design.y.astype(outcomes.dtype))})
-        trace["observed_data"].coords["row"] = at["row"]
+        observed = self.design.y[order].astype(outcomes.dtype)
+        trace["observed_data"] = xr.Dataset({name: ("row", observed)}, {"row": at["row"]})
         groups = {
             "log_likelihood": self.draws.log_likelihood(eta),
             "posterior_predictive": outcomes,
         }
         for group, values in groups.items():
-            shaped = values.reshape(len(at["chain"]), -1, self.rows)
+            shaped = values[:, order].reshape(len(at["chain"]), -1, self.rows)
             trace[group] = xr.Dataset({name: (list(at), shaped)}, at)
         return trace
 
     def _parameters(self) -> tuple[np.ndarray, np.ndarray | None, list[np.ndarray]]:
-        """β, σ and for each grouping a root of Σ, with the chains joined."""
-        posterior = self.posterior["posterior"].data_vars
-        flat = {name: np.concatenate(values.to_numpy()) for name, values in posterior.items()}
-        roots = []
-        if "correlation" in flat:
-            sizes, axes = np.linalg.eigh(flat["correlation"])
-            roots = [flat["sd"][..., None] * axes * np.sqrt(sizes.clip(0))[:, None]]
-        elif "sd" in flat:
-            roots = [sd[:, None, None] for sd in flat["sd"].T]
-        return flat["coefficient"], flat.get("sigma"), roots
+        return self._population.beta, self._population.sigma, self._population.roots
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, purpose])

@@ -22,6 +22,7 @@ from funclearn.bayes.matrices import Design, Grouping, build_design
 from funclearn.bayes.predictors import Predictors, describe_predictors, require_independent
 from funclearn.bayes.prior import Prior
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import match_rows
 
 MAX_CROSSED_LEVELS = 500  # of the smaller factor; the work grows as its cube
 
@@ -79,7 +80,7 @@ def summarise_design(design: Design) -> Statistics:
     if len(x) <= x.shape[1]:
         raise Unsupported(f"{len(x)} rows are too few for {x.shape[1]} predictors.")
     predictors = describe_predictors(
-        x.to_numpy(), list(x), design.terms, None, y.mean(), y.std(ddof=1)
+        x.to_numpy(), list(x), design.terms, None, y.mean(), y.std(ddof=1), design.to_zero[0][0]
     )
     basis, root = np.linalg.qr(np.column_stack([x, y]))
     z_sds = np.where(z.columns == INTERCEPT, 1.0, z.to_numpy().std(axis=0, ddof=1))
@@ -111,7 +112,9 @@ def summarise_people(
     `predictors`, `means` and `trials` hold a value per person; `within_ss` is the sum of squares
     about each person's mean, which a simulation can draw as σ²·χ²(trials − people).
     """
-    people = np.column_stack(np.broadcast_arrays(1.0, *predictors.values(), means))
+    named = {f"predictors[{name!r}]": column for name, column in predictors.items()}
+    *columns, trials = match_rows(named | {"means": means, "trials": trials})
+    people = np.column_stack(np.broadcast_arrays(1.0, *columns))
     sizes = np.broadcast_to(trials, len(people))
     if not (np.isfinite(people).all() and (sizes >= 1).all() and 0 <= within_ss < np.inf):
         raise InputError("Need finite values, a trial for each person and a sum of squares ≥ 0.")
@@ -125,7 +128,11 @@ def summarise_people(
     distinct, count = np.unique(sizes, return_counts=True)
     strata = [basis[:1], *(basis[1:][sizes == size] for size in distinct)]
     return Statistics(
-        **vars(describe_predictors(people[:, :-1], names, names, sizes, mean, sd)),
+        **vars(
+            describe_predictors(
+                people[:, :-1], names, names, sizes, mean, sd, np.eye(len(names))[0]
+            )
+        ),
         root=root,
         z_sds=np.ones(1),
         counts=np.append(sizes.sum() - len(people), count)[None].astype(float),

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp, stdtr
 
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import match_rows, refuse_codes
 
 
 def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5) -> float:
@@ -48,13 +49,16 @@ class PairedTest:
 
 
 def paired_test(first: ArrayLike, second: ArrayLike) -> PairedTest:
-    """Test the mean of `first − second`: d = mean/SD and t = d·√n.
+    """Test the mean of `first − second`: d = mean/SD and t = d·√n. Series pair by label.
 
     Raises `Unsupported` for fewer than two pairs, or differences that do not vary: t has no value.
     """
+    first, second = match_rows({"first": first, "second": second})
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     if a.ndim != 1 or a.shape != b.shape or not np.isfinite([a, b]).all():
         raise InputError("A paired test needs two equally long lists of finite numbers.")
+    refuse_codes("first", a, first)
+    refuse_codes("second", b, second)
     if (n := len(a)) < 2:
         raise Unsupported(f"A paired test needs at least two pairs; there are {n}.")
     differences = a - b

@@ -12,6 +12,7 @@ from funclearn.confidence.bisquare import RobustFit, adjusted_r2, bisquare
 from funclearn.confidence.curves import Curve
 from funclearn.confidence.least_squares import fit_polynomial, fit_power, project
 from funclearn.errors import InputError
+from funclearn.inputs import as_floats
 
 ZERO = 1e-6  # a smaller coefficient, on rescaled data, has ended on its bound
 ZERO_EXPONENT = 1e-4  # an exponent is found less exactly
@@ -95,7 +96,7 @@ def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
     try:
         array = np.ma.asarray(values)
         if array.dtype.kind not in "biuf":
-            array = np.ma.asarray(_to_floats(pd.Series(array.ravel())).reshape(array.shape))
+            array = np.ma.asarray(as_floats(pd.Series(array.ravel())).reshape(array.shape))
         numbers = np.ma.filled(array.astype(float), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"`{name}` must be numbers: {error}.") from error
@@ -103,15 +104,6 @@ def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
         position = np.flatnonzero(~np.isfinite(numbers))[0] + 1
         raise InputError(f"`{name}` has a missing or infinite value at position {position}.")
     return numbers
-
-
-def _to_floats(column: pd.Series) -> np.ndarray:
-    column = column.infer_objects()
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp("1970", tz=column.dt.tz)
-    if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=1)
-    return column.to_numpy(float, na_value=np.nan)
 
 
 def choose_origin(cues: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from funclearn.confidence.curve_fit import CurveFit, as_numbers, choose_origin, 
 from funclearn.confidence.curves import CURVES, EASE, Curve
 from funclearn.confidence.formula import STANDARD, Formula
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import match_rows, refuse_codes
 
 FIT_MEASURES = ("robust", "ordinary")
 
@@ -99,13 +100,19 @@ def judge_relation(
     A curve passes if its goodness of fit exceeds `threshold`, both by `fit_measure` ("robust"
     or "ordinary" adjusted R²) and over the points that keep some weight. Of those that pass,
     the highest `formula(ease, fit, n)` wins. `ease` has a value for each of the `curves`.
+    Two Series are paired by their labels.
     """
+    cues, criteria = match_rows({"cues": cues, "criteria": criteria})
     x, y = as_numbers(cues, "cues"), as_numbers(criteria, "criteria")
     if x.ndim != 1 or x.shape != y.shape:
         raise InputError(
             f"`cues` and `criteria` must be two lists of one length, not {x.shape} and {y.shape}."
         )
+    refuse_codes("cues", x, cues)
+    refuse_codes("criteria", y, criteria)
     _check_settings(threshold, formula, curves, ease, fit_measure)
+    if isinstance(ease, pd.Series) and set(ease.index) == set(curves):
+        ease = [ease[k] for k in curves]
     if reason := _too_plain(x, y):
         return Judgement(None, reason)
 

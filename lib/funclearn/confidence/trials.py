@@ -17,7 +17,13 @@ def judge_trials(pairs: pd.DataFrame, **settings: Any) -> dict[Hashable, Judgeme
     if pairs["trial"].isna().any():
         raise InputError("Every pair must name its trial.")
     trials = progress(pairs.groupby("trial", sort=False), "Judging")
-    return {k: judge_relation(rows["cue"], rows["criterion"], **settings) for k, rows in trials}
+    judgements = {}
+    for k, rows in trials:
+        try:
+            judgements[k] = judge_relation(rows["cue"], rows["criterion"], **settings)
+        except InputError as error:
+            raise InputError(f"In trial {k}: {error}") from None
+    return judgements
 
 
 def compare_variants(pairs: pd.DataFrame, **settings: Any) -> pd.DataFrame:
@@ -58,6 +64,8 @@ def confidence_errors(variants: pd.DataFrame, ratings: pd.DataFrame) -> pd.Serie
     `variants` is from `compare_variants`; `ratings` has trial and confidence.
     """
     _require_known(ratings["trial"], variants["trial"])
+    if len(off := ratings["confidence"].dropna().loc[lambda c: ~c.between(0, 10)]):
+        raise InputError(f"The rating in row {off.index[0]} is {off.iloc[0]:g}, outside 0 to 10.")
     human = ratings.groupby("trial")["confidence"].mean()
     rated = variants.set_index("trial").loc[human.index]
     errors = {v: (rated[_column("confidence", v)] - human).abs().mean() for v in VARIANTS}

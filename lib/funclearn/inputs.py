@@ -1,0 +1,74 @@
+"""What the methods ask of columns of data: rows that match, dates in days, and no hidden codes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from funclearn.errors import InputError
+
+# As surveys and statistics programs write a missing value: 99, −999, 9998, 77 and so on.
+NINES = [10**n - 1 for n in range(2, 8)]
+LONG_CODES = [*(n // 9 * digit for n in NINES for digit in (6, 7, 8, 9)), 99.9, 999.9, 9999.9]
+LONG_CODES += [n - less for n in NINES for less in (1, 2)]
+CODES = np.array([9, -1, -7, -8, -9, *LONG_CODES, *np.negative(LONG_CODES)])
+MANY = 20  # values, which together show where a column ends
+
+
+def match_rows(columns: Mapping[str, Any]) -> list[Any]:
+    """The columns, with each Series in the order of the first Series. Their labels must agree."""
+    series = {name: c for name, c in columns.items() if isinstance(c, pd.Series)}
+    matched, first = dict(columns), next(iter(series), "")
+    for name, column in series.items():
+        if column.index.equals(labels := series[first].index):
+            continue
+        unique = labels.is_unique and column.index.is_unique
+        if not (unique and len(column) == len(labels) and labels.isin(column.index).all()):
+            raise InputError(
+                f"The rows of `{first}` and `{name}` cannot be matched by their labels. Give both "
+                "one index without repeats or, to pair them by position, pass `.to_numpy()`."
+            )
+        matched[name] = column.reindex(labels)
+    return list(matched.values())
+
+
+def as_floats(column: pd.Series) -> np.ndarray:
+    """Dates become days since 1970, and durations days. A missing value becomes NaN."""
+    column = column.infer_objects()
+    if pd.api.types.infer_dtype(column) in ("date", "datetime", "datetime64"):
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp("1970", tz="UTC")
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(days=1)
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def find_codes(values: np.ndarray) -> np.ndarray:
+    """Which values are usual codes for a missing value, and lie far from all the others."""
+    suspect = np.isin(values, CODES)
+    others = values[~suspect & np.isfinite(values)]
+    if not suspect.any() or len(others) < 3 or len(distinct := np.unique(others)) < 2:
+        return np.zeros_like(suspect)
+    low, high, many = distinct[0], distinct[-1], len(others) >= MANY
+    # The other codes are more often real, so they need more values, and a wider gap.
+    plain = np.isin(np.abs(values), NINES)
+    above = values - high > np.maximum(np.where(plain, 3.5, 6) * (high - low), abs(high))
+    below = low - values > max(high - low, 5, abs(low))
+    if many and low >= 0:  # a column that is otherwise never negative
+        below = plain | (low - values > max(np.quantile(others, 0.25) - low, 5))
+    # Skewed data has real values far from the rest, but its gaps widen on the way there.
+    above &= values - high > 7 * (high - distinct[-2])
+    below &= (values < 0) & (plain | (low - values > 7 * (distinct[1] - low)))
+    return suspect & (above | below) & (many | plain)
+
+
+def refuse_codes(name: str, values: np.ndarray, source: Any) -> None:
+    """`source` is what the values came from: a Series names its rows, and a list counts them."""
+    if (found := np.flatnonzero(find_codes(values))).size:
+        i, labelled = found[0], isinstance(source, pd.Series)
+        where = f"in row {source.index[i]}" if labelled else f"at position {i + 1}"
+        more = f" ({len(found)} values are like it)" * (len(found) > 1)
+        raise InputError(
+            f"`{name}` is {values[i]:.10g} {where}, far from its other values{more}. If that is a "
+            f"code for a missing value, leave it out. If it is real, give `{name}` other units."
+        )
