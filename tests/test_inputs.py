@@ -7,6 +7,7 @@ import pytest
 from funclearn import InputError, judge_relation
 from funclearn.bayes import paired_test, summarise_people
 from funclearn.confidence import compare_variants, confidence_errors, judge_trials
+from funclearn.files.pairs import read_pairs
 from funclearn.inputs import find_codes
 
 COLUMNS = {
@@ -60,6 +61,12 @@ def test_each_method_names_the_row_of_a_code():
         judge_trials(pairs)
     with pytest.raises(InputError, match="row c"):
         confidence_errors(compare_variants(pairs.drop("c")), pairs.assign(confidence=y))
+
+
+def test_a_code_in_a_file_of_pairs_is_named_by_the_files_row(tmp_path):
+    (tmp_path / "pairs.csv").write_text("cue,criterion\n5,9\n4,-99\n3,6\n2,4\n1,2\n")
+    with pytest.raises(InputError, match="-99 in row 3"):
+        read_pairs(tmp_path / "pairs.csv")
 
 
 @pytest.mark.parametrize(

@@ -230,6 +230,16 @@ def test_fits_are_compared_only_on_the_same_outcomes(table):
     assert compare(with_x, regress("y ~ 1", table[13:].reset_index())).log_bf > 10
 
 
+def test_equal_answers_do_not_make_other_rows_the_same():
+    table = pd.DataFrame({"y": [0, 1, 1, 0, 1, 0, 0, 1], "k": range(8)})
+    for pair in [
+        [regress("y ~ k", table.drop(row), test=[]) for row in (1, 2)],
+        [regress(f"cbind(k, {n} - k) ~ y", table, test=[]) for n in (9, 20)],
+    ]:
+        with pytest.raises(InputError, match="different rows"):
+            compare(*pair)
+
+
 @pytest.mark.parametrize("outcome", ["y", "y / x", "y > 5"])
 def test_arviz_reads_a_fit_and_netcdf_keeps_it(table, outcome, tmp_path):
     fit = regress(f"{outcome} ~ x + f + (1 | person)", table, seed=1, test=[])

@@ -199,8 +199,10 @@ def as_factor(values: Any) -> pd.Categorical:
 
 def _comparable(*sides: Any) -> list[np.ndarray]:
     """Both sides of `==`, as numbers or as text."""
-    words = [{side} if isinstance(side, str) else getattr(side, "categories", []) for side in sides]
-    words = [{word for word in side if isinstance(word, str)} for side in words]
+    levels = [
+        [side] if isinstance(side, str) else getattr(side, "categories", []) for side in sides
+    ]
+    words = [{word for word in side if isinstance(word, str)} for side in levels]
     if not any(words):
         return [np.asarray(side, dtype=float) for side in sides]
     if not all(found or np.all(pd.isna(side)) for found, side in zip(words, sides, strict=True)):

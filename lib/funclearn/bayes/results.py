@@ -184,10 +184,12 @@ def compare(first: Regression, second: Regression) -> BayesFactor:
         for fit in (first, second)
     )
     same_rows = Counter(a.itertuples(index=False)) == Counter(b.itertuples(index=False))
+    outcomes, others = (list(zip(table["y"], table["n"], strict=True)) for table in (a, b))
     # A table may have been renumbered. But if both fits dropped rows, they may be different ones.
-    renumbered = a[["y", "n"]].equals(b[["y", "n"]]) and not (first.dropped and second.dropped)
+    numbered = any(table["row"].tolist() == list(range(len(table))) for table in (a, b))
+    renumbered = numbered and outcomes == others and not (first.dropped and second.dropped)
     # Outcomes that are mostly distinct identify their rows, in any order.
-    reordered = a["y"].nunique() > len(a) / 2 and sorted(a["y"]) == sorted(b["y"])
+    reordered = a["y"].nunique() > len(a) / 2 and Counter(outcomes) == Counter(others)
     if not (same_rows or renumbered or reordered):
         raise InputError(
             f"The fits explain different rows or outcomes: `{first.design.formula.outcome}` in "

@@ -11,6 +11,7 @@ from funclearn.files import BadInput, read_table
 from funclearn.files.cells import text_rows
 from funclearn.files.numbers import parse_numbers
 from funclearn.files.problems import Problem, expected
+from funclearn.inputs import refuse_codes
 
 MAX_PAIRS = 100_000
 MAX_TRIALS = 1_000
@@ -31,6 +32,9 @@ def read_pairs(path: str | Path, columns: Mapping[str, str] | None = None) -> pd
     numbers = _without_zero_decimal(trials)
     numbered = numbers.str.fullmatch("0|[1-9][0-9]{0,14}").all()
     pairs = table.assign(trial=numbers.astype(int) if numbered else trials)
+    for name in kinds:  # here the rows still have their numbers in the file
+        for _, column in pairs.groupby("trial")[name]:
+            refuse_codes(name, column.to_numpy(), column)
     names = ["trial", "cue", "criterion"]
     return pairs[names].sort_values(names, ignore_index=True)
 
