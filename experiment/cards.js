@@ -36,6 +36,31 @@ function moveByArrow(event, slots) {
   slots[slots.indexOf(event.target) + by]?.focus();
 }
 
+const seesAll = (record) => record.horizon === MONSTERS.learningCards.length;
+
+function noteCard(session, card, i) {
+  session.note("learning", { card, outcome: fruitsOf(session.record, card), position: i + 1 });
+}
+
+// Whoever sees every card sees them all at once. The first card's time is that of the whole board.
+function openBoard(session, deal) {
+  const { record } = session;
+  const faces = deal.cards
+    .map((card, i) => cardFace(traits(record, card), deal.looks[i], fruitsOf(record, card)))
+    .map((face) => h("div", { role: "listitem" }, face));
+  const proceed = button("Go on to the test", () => {
+    deal.cards.forEach((card, i) => noteCard(session, card, i));
+    session.next();
+  });
+  return h(
+    "section",
+    { class: "table" },
+    heading(`Study these ${faces.length} cards`),
+    h("div", { class: "board", role: "list", "aria-label": "Monster cards" }, faces),
+    actions(proceed), // below the last card, so that on a phone nobody misses the rest
+  );
+}
+
 // `deal` has the cards in their places, their looks, and the order of the passive marks.
 function board(session, deal) {
   const { record } = session;
@@ -74,8 +99,7 @@ function board(session, deal) {
 
   function reveal(i) {
     if (!mayOpen(i)) return;
-    const card = deal.cards[i];
-    session.note("learning", { card, outcome: fruitsOf(record, card), position: i + 1 });
+    noteCard(session, deal.cards[i], i);
     session.keep();
     draw(i);
     update();
@@ -89,6 +113,7 @@ function board(session, deal) {
     "section",
     { class: "table" },
     heading(passive ? "Reveal the marked card" : "Choose which cards to reveal"),
+    keys("move with Tab or the arrow keys, and reveal with Space"),
     h("div", { class: "board", role: "group", "aria-label": "Monster cards", onkeydown }, slots),
     h("div", { class: "dock" }, status, passive && find, proceed),
   );

@@ -167,14 +167,17 @@ function confidenceScreens(session) {
       ...(confident ? trial.asked : []).map((cue) => () => predict(session, trial, round, cue)),
     ];
   });
-  const truth = "Alex and Sam were part of the story: everyone sees the same numbers.";
   return [
     () => welcome(session),
     () => instructions(session),
     () => comprehensionCheck(session, QUESTIONS),
     ...rounds,
-    () => ending(session, p(truth)),
   ];
 }
 
-new Session("confidence", () => ({ ratings: [], predictions: [] }), confidenceScreens).run();
+new Session({
+  task: "confidence",
+  fields: () => ({ ratings: [], predictions: [] }),
+  screens: confidenceScreens,
+  news: () => [p("Alex and Sam were part of the story: everyone sees the same numbers.")],
+}).run();

@@ -5,8 +5,8 @@
 const PAUSES = [0, 1000, 4000]; // milliseconds before each try
 const PATIENCE = 20000;
 
-// The reply, with `error` if it failed, and `refused` if the service is known to have kept nothing.
-async function post(path, fields) {
+// The reply's fields and `status`, with `error` unless it is one of the `expected` successes.
+async function post(path, expected, fields) {
   const request = new AbortController();
   const timer = setTimeout(() => request.abort(), PATIENCE);
   try {
@@ -16,10 +16,11 @@ async function post(path, fields) {
       body: JSON.stringify({ experimentID: ONLINE.experiment, ...fields }),
       signal: request.signal,
     });
-    // Parsed even on success, since a hotel's login page can answer 200 too.
-    const reply = await response.json();
-    if (response.ok) return { condition: reply.condition };
-    return { error: `${reply.error ?? response.status}`, refused: response.status === 400 };
+    const { status } = response;
+    // A gateway's error is not JSON, and nor is a hotel's login page, which can answer 200 too.
+    const reply = await response.json().catch(() => null);
+    if (reply && !reply.error && expected.includes(status)) return { ...reply, status };
+    return { status, error: `${reply?.error ?? `unexpected reply ${status}`}` };
   } catch {
     return { error: "no reply" };
   } finally {
@@ -39,11 +40,12 @@ async function withRetries(attempt) {
 
 // The counter's next number, or null.
 async function nextNumber() {
-  const { condition } = await withRetries(() => post("condition"));
+  const { condition } = await withRetries(() => post("condition", [200]));
   return Number.isInteger(condition) && condition >= 0 ? condition : null;
 }
 
-// Gives the error, or nothing once the record is stored.
+// Gives `stored`, `received` or an `error`. A record that is only received may be in DataPipe's
+// queue, which is emptied after a week.
 async function store(record) {
   // `open` counts the tries under this name, by any tab, that may have arrived.
   const key = `${PREFIX}upload:${record.id}`;
@@ -52,14 +54,17 @@ async function store(record) {
 
   async function attempt() {
     count(+1);
-    const reply = await post("data", { filename: tries().filename, data: recordText(record) });
-    if (reply.error?.endsWith("FILE_EXISTS")) {
-      if (tries().open > 1) return {};
+    const fields = { filename: tries().filename, data: recordText(record) };
+    const { status, error } = await post("data", [201, 202], fields);
+    if (!error) return status === 201 ? { stored: true } : { received: true };
+    if (error === "FILE_EXISTS") {
+      // A queued record holds its name too.
+      if (tries().open > 1) return { received: true };
       // No earlier try can have made that file, so it is somebody else's.
       const filename = recordName(record).replace(".json", `-${randomId()}.json`);
       memory.write(key, { filename, open: 0 });
-    } else if (reply.refused) count(-1);
-    return reply;
+    } else if (status === 400) count(-1);
+    return { error };
   }
-  return (await withRetries(attempt)).error;
+  return withRetries(attempt);
 }

@@ -19,6 +19,7 @@ const heading = (text) => h("h1", { tabindex: -1 }, text);
 const unseen = (text) => h("span", { class: "unseen" }, text);
 const panel = (...children) => h("section", { class: "panel" }, ...children);
 const actions = (...children) => h("div", { class: "actions" }, ...children);
+const keys = (text) => h("p", { class: "keys" }, `With a keyboard, ${text}.`);
 const banner = (...children) => h("p", { class: "banner" }, ...children);
 
 // The second half of a double click or tap must not act on whatever has taken the first's place.
@@ -86,7 +87,8 @@ function question(control, read, hint, answer) {
   };
   const oninput = () => (message.textContent = "");
   const next = h("button", { class: "primary" }, "Next");
-  return h("form", { onsubmit, oninput }, control, actions(next), message);
+  const how = keys("choose with the arrow keys, and move on with Tab");
+  return h("form", { onsubmit, oninput }, control, actions(next), message, how);
 }
 
 function ends(low, high, between) {

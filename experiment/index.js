@@ -5,7 +5,7 @@
 function taskLink(task, title, text, art) {
   if (!STUDY.tasks.includes(task)) return null;
   const kept = memory.read(personKey(PARTICIPANT) + task);
-  const unsaved = kept?.record?.started && !kept.place.saved;
+  const unsaved = kept?.record?.started && !kept.place.taken;
   const state = unsaved && p(strong("Your record is not saved yet. Go on from where you were."));
   return h(
     "a",
@@ -52,7 +52,6 @@ const problem = linkProblem();
 if (problem) display(problem);
 else if (ONLINE) location.replace(linkTo(`${STUDY.tasks[0]}.html`));
 else {
-  eraseOthersSavedRecords(personKey(PARTICIPANT));
   showTasks();
   addEventListener("pageshow", (event) => event.persisted && showTasks());
 }

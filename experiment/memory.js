@@ -1,7 +1,7 @@
 "use strict";
 
 // What the browser keeps, under one key for each person and task. It holds a record with its
-// place, or once the record has been handed over, only the fact that it has.
+// place, or once the record is safe elsewhere, only the place.
 
 const PREFIX = `funclearn:${RECORD.version}:${location.pathname.replace(/[^/]*$/, "")}:`;
 const personKey = (who) => `${PREFIX}${RECORD.seed}:${RECORD.design}:${who ?? "visitor"}:`;
@@ -30,19 +30,3 @@ const memory = {
     }
   },
 };
-
-const handedOver = (record, how) => ({ handedOver: how, restarts: record.restarts });
-
-// A second person shows that the browser is shared. A record that has not been saved stays,
-// because it is the only copy.
-function eraseOthersSavedRecords(own) {
-  try {
-    for (const [key, text] of Object.entries(localStorage)) {
-      const kept = key.startsWith(PREFIX) && !key.startsWith(own) && JSON.parse(text);
-      if (kept.place?.saved)
-        localStorage.setItem(key, JSON.stringify(handedOver(kept.record, "saved")));
-    }
-  } catch {
-    // Blocked storage holds nothing.
-  }
-}

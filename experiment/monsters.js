@@ -2,7 +2,9 @@
 
 // The monster game of Jones et al.: instructions, learning, two tests and the bonus.
 
-const dollars = (cents) => `$${(cents / 100).toFixed(2)}`;
+const { currency } = MONSTERS;
+const money = (cents) =>
+  (cents / 100).toLocaleString("en", { style: "currency", currency, minimumFractionDigits: 2 });
 const trialCounts = (record) => MONSTERS.trialCounts[record.horizon];
 const estimateCount = (record) => Object.values(trialCounts(record)).reduce((a, b) => a + b);
 
@@ -17,10 +19,11 @@ function assignment(cell, shuffle) {
 }
 
 function monsterFields() {
-  const answers = { counter: null, counter_size: null, learning: [], estimates: [], pairs: [] };
-  if (ONLINE) return answers;
+  const answers = { learning: [], estimates: [], pairs: [] };
+  const fields = { currency, counter: null, counter_size: null, ...answers };
+  if (ONLINE) return fields;
   const [cell, shuffle] = VISITOR ? [randomCell(), randomShuffle()] : ASSIGNMENTS[PARTICIPANT];
-  return { ...assignment(cell, shuffle), ...answers };
+  return { ...assignment(cell, shuffle), ...fields };
 }
 
 // Online, only a person who begins takes a number from the counter, and the record keeps it.
@@ -35,6 +38,11 @@ async function begin(session) {
   Object.assign(session.record, assignment(cell, randomShuffle()), { counter, counter_size: size });
   session.next();
 }
+
+// The design lists a pair's features as they stand on the screen, so a pair can tie. It then earns
+// nothing, and the largest bonus that the person is told of leaves it out.
+const asCards = (record, pair) =>
+  pair.map((shown) => record.features.map((name) => shown[MONSTERS.featureNames.indexOf(name)]));
 
 // Everything that chance decides for one player.
 function dealFor(seed) {
@@ -84,7 +92,9 @@ function bonusCents(record) {
 
 function mostCents(record) {
   const [[, best]] = MONSTERS.estimateCents;
-  const untied = MONSTERS.pairs.filter(([a, b]) => fruitsOf(record, a) !== fruitsOf(record, b));
+  const untied = MONSTERS.pairs
+    .map((pair) => asCards(record, pair))
+    .filter(([a, b]) => fruitsOf(record, a) !== fruitsOf(record, b));
   return estimateCount(record) * best + untied.length * MONSTERS.pairCents;
 }
 
@@ -127,6 +137,7 @@ function instructions(session) {
   const shown = `You will see ${MONSTERS.learningCards.length} cards, with the number of fruits hidden. `;
   const cards = strong(plural(record.horizon, "card"));
   const stays = " A number that you reveal stays in view until the test.";
+  const all = ["You will see ", cards, " with their fruits. Study them for as long as you like."];
   const learning = {
     active: [shown, "You will reveal it on ", cards, ", and you choose which.", stays],
     passive: [shown, "You will reveal it on ", cards, ", marked for you at random.", stays],
@@ -134,10 +145,10 @@ function instructions(session) {
   };
   return panel(
     heading("How it works"),
-    p(learning[record.learning_type]),
+    p(seesAll(record) ? all : learning[record.learning_type]),
     p(
       "The test has two parts, both with new monsters. Good answers earn a bonus of up to ",
-      strong(dollars(mostCents(record))),
+      strong(money(mostCents(record))),
       ". You will learn how you did only at the end.",
     ),
     p("Please take no notes or pictures."),
@@ -173,7 +184,7 @@ function estimateScreens(session, deal) {
   const total = estimateCount(record);
   const [low, high] = MONSTERS.outcomeRange;
   const reward = ([limit, cents]) =>
-    h("li", {}, `within ${limit} fruits: `, strong(dollars(cents)));
+    h("li", {}, `within ${limit} fruits: `, strong(money(cents)));
   const introduction = () =>
     testIntroduction(
       session,
@@ -207,7 +218,7 @@ function pairScreens(session, deal) {
       session,
       "pairs",
       p(`You will see ${total} pairs of monsters. Choose the one that picked more fruits.`),
-      p("Each correct choice earns ", strong(dollars(MONSTERS.pairCents)), "."),
+      p("Each correct choice earns ", strong(money(MONSTERS.pairCents)), "."),
     );
   const trial =
     ([left, right], i) =>
@@ -228,18 +239,16 @@ function pairScreens(session, deal) {
         }),
       );
     };
-  return [introduction, ...deal.pairs.map(trial)];
+  return [introduction, ...deal.pairs.map((pair) => asCards(session.record, pair)).map(trial)];
 }
 
-function bonus(session, deal) {
-  const { record } = session;
-  const earned = h("strong", { id: "bonus" }, dollars(bonusCents(record)));
-  return ending(
-    session,
-    parade(deal.looks.slice(0, 5)),
-    h("p", { class: "prize" }, "Your bonus is ", earned, ` out of ${dollars(mostCents(record))}.`),
+function bonus({ cents, most }) {
+  const earned = h("strong", { id: "bonus" }, money(cents));
+  return [
+    parade(dealFor(cents).looks.slice(0, 5)),
+    h("p", { class: "prize" }, "Your bonus is ", earned, ` out of ${money(most)}.`),
     VISITOR && p("Unless someone has offered to pay it, this is just a score."),
-  );
+  ];
 }
 
 function monsterScreens(session) {
@@ -252,10 +261,15 @@ function monsterScreens(session) {
     () => welcome(session),
     () => instructions(session),
     () => comprehensionCheck(session, QUESTIONS),
-    ...(record.horizon ? [() => board(session, deal)] : []),
+    ...(record.horizon ? [() => (seesAll(record) ? openBoard : board)(session, deal)] : []),
     ...tests.flat(),
-    () => bonus(session, deal),
   ];
 }
 
-new Session("monsters", monsterFields, monsterScreens).run();
+new Session({
+  task: "monsters",
+  fields: monsterFields,
+  screens: monsterScreens,
+  score: (record) => ({ cents: bonusCents(record), most: mostCents(record) }),
+  news: bonus,
+}).run();

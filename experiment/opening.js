@@ -31,6 +31,7 @@ function consent(session) {
       panel(
         heading("You are not taking part"),
         p("Nothing has been sent from this task. You can close this tab."),
+        ONLINE && p("If you came from Prolific, ", strong("please return your submission there.")),
         actions(button("Go back", () => session.show(), "secondary")),
       ),
     );

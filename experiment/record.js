@@ -4,10 +4,10 @@
 
 // CRC-32 of the record as compact JSON with sorted keys, as `funclearn collect` computes it.
 function checksum(record) {
-  const keys = new Set();
-  JSON.stringify(record, (key, value) => (keys.add(key), value));
+  const names = new Set();
+  JSON.stringify(record, (key, value) => (names.add(key), value));
   let crc = ~0;
-  for (const byte of new TextEncoder().encode(JSON.stringify(record, [...keys].sort()))) {
+  for (const byte of new TextEncoder().encode(JSON.stringify(record, [...names].sort()))) {
     crc ^= byte;
     for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
   }
@@ -18,6 +18,15 @@ const recordText = (record) => JSON.stringify({ ...record, checksum: checksum(re
 
 function recordName({ task, participant, id_hash, id }) {
   return `${task}-${participant ?? (id_hash ? "online" : "visitor")}-${id}.json`;
+}
+
+async function holdsRecord(file, record) {
+  try {
+    const { checksum: stated, ...content } = JSON.parse(await file.text());
+    return stated === checksum(record) && stated === checksum(content);
+  } catch {
+    return false;
+  }
 }
 
 function download(record) {

@@ -1,5 +1,7 @@
 "use strict";
 
+const TAP_PIXELS = 8;
+
 // A slider that suggests no answer: it has no value and no handle until it is touched, and the
 // keys start from its middle.
 function sliderQuestion(label, [min, max], answer, preview = () => {}) {
@@ -24,6 +26,7 @@ function sliderQuestion(label, [min, max], answer, preview = () => {}) {
   // The track follows the pointer itself. Left to the browser, the unseen handle would catch
   // touches near the middle, and on iOS no other touch would move it.
   let dragging = false;
+  let touch = null; // where a finger came down, until it proves to be a tap, a drag or a scroll
   const follow = (event) => {
     const { left, width, height: handle } = input.getBoundingClientRect();
     const share = (event.clientX - left - handle / 2) / (width - handle);
@@ -35,12 +38,20 @@ function sliderQuestion(label, [min, max], answer, preview = () => {}) {
       class: "track",
       onpointerdown: (event) => {
         if (event.button !== 0) return;
-        dragging = true;
-        follow(event);
         track.setPointerCapture(event.pointerId);
+        dragging = event.pointerType === "mouse";
+        if (dragging) follow(event);
+        else touch = event;
       },
-      onpointermove: (event) => dragging && follow(event),
-      onlostpointercapture: () => (dragging = false),
+      onpointermove: (event) => {
+        if (touch && Math.hypot(event.x - touch.x, event.y - touch.y) > TAP_PIXELS) {
+          dragging = Math.abs(event.x - touch.x) > Math.abs(event.y - touch.y);
+          touch = null;
+        }
+        if (dragging) follow(event);
+      },
+      onpointerup: (event) => touch && follow(event),
+      onlostpointercapture: () => ([dragging, touch] = [false, null]),
       onmousedown: (event) => {
         event.preventDefault();
         input.focus({ preventScroll: true });

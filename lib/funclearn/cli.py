@@ -72,7 +72,7 @@ def experiment(args: argparse.Namespace) -> None:
     from funclearn.tasks import DataPipe, write_experiment
     from funclearn.tasks.conditions import parse_functions
 
-    options = _given(args, "tasks", "horizons", "learning_types", "host", "links")
+    options = _given(args, "tasks", "horizons", "learning_types", "host", "links", "currency")
     addresses = _given(args, "completion_url", "service")
     if args.datapipe is not None:
         options["datapipe"] = DataPipe(args.datapipe, **addresses)
@@ -91,7 +91,7 @@ def collect(args: argparse.Namespace) -> None:
     from funclearn.tasks import DataPipe, collect
 
     datapipe = None if args.datapipe is None else DataPipe(args.datapipe)
-    print(collect(args.records, args.study, ids=args.ids, datapipe=datapipe))
+    print(collect(args.records, args.study, ids=args.ids, datapipe=datapipe, paid=args.paid))
 
 
 def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -102,6 +102,7 @@ def _experiment_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--tasks", nargs="+", metavar="TASK", help="monsters, confidence or both")
     add("--consent", type=user_path, metavar="FILE", help="plain text to agree to first")
+    add("--currency", metavar="CODE", help="of the bonus, such as GBP; default: USD")
     add("--host", metavar="URL", help="the address that DIR will have")
     add("--links", metavar="FILE", help="the private list of links; default: DIR-links.csv")
 
@@ -172,8 +173,12 @@ def parser() -> argparse.ArgumentParser:
     _experiment_options(sub[experiment])
     sub[collect].add_argument("records", type=user_path, help="a folder or a zip of records")
     sub[collect].add_argument("study", type=user_path, help="a new folder for the study")
-    sub[collect].add_argument("--ids", metavar="FILE", help="the recruiter's ids, for payments")
+    sub[collect].add_argument("--ids", metavar="FILE", help="Prolific's export, or a list of ids")
     sub[collect].add_argument("--datapipe", metavar="ID", help="the experiment ID, with --ids")
+    sub[collect].add_argument(
+        "--paid", nargs="+", action="extend", default=[], metavar="FILE",
+        help="lists of people who have been paid; those beside the study are found anyway",
+    )  # fmt: skip
     return top
 
 

@@ -1,6 +1,7 @@
 import json
 import re
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +81,7 @@ def test_a_saved_game_gives_its_cards_in_order():
 
 def test_a_game_with_a_researchers_own_function_gives_that_function(monkeypatch):
     record = json.loads((RECORDS / "monsters.json").read_text())
-    own = {f"{a},{b},{c}": a * b + c for a, b, c in design.CARDS}
+    own = {f"{a},{b},{c}": a * b + c for a, b, c in product(range(1, 6), repeat=3)}
     record |= {"function_type": "product", "outcomes": own}
     monkeypatch.setattr(own_game, "read_record", lambda file: record)
     assert read_game("own.json")[1] == [a * b + c for a, b, c in design.LEARNING_CARDS]

@@ -11,9 +11,9 @@ from .scripted_player import Player
 from .stand_in import EXPERIMENT_ID, StandIn
 
 # Saved from the pages by the scripted player, not by people. Never regenerate them: they
-# hold later versions of funclearn to reading format version 1, as the folder beside it does for 2.
+# hold later versions of funclearn to reading format version 1, as those beside it do for 2 and 3.
 VERSION_1 = Path(__file__).parent / "scripted_records_v1"
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+PHONE = {"viewport": {"width": 360, "height": 560}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture
@@ -26,6 +26,11 @@ def version_2():
     """What turns a record of version 1 into one of version 2."""
     empty = ["design", "id_hash", "consent", "counter", "counter_size", "outcomes"]
     return {"version": 2, "check_attempts": 1} | dict.fromkeys(empty)
+
+
+@pytest.fixture
+def game_3():
+    return json.loads((VERSION_1.with_name("scripted_records_v3") / "monsters.json").read_text())
 
 
 @pytest.fixture
@@ -55,7 +60,7 @@ def save(tmp_path):
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages") / "mon étude"
-    write_experiment(folder, participants=36, seed=7)
+    write_experiment(folder, participants=32, seed=7)
     return folder
 
 

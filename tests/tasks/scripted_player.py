@@ -141,6 +141,13 @@ class Player:
                 while self.reveal(rng):
                     pass
                 self.go_on()
+            elif heading.startswith("Study these"):
+                fruits = self.ask(
+                    ".board",
+                    "b => [...b.querySelectorAll('.badge')].map(e => parseInt(e.innerText))",
+                )
+                self.revealed += zip(self.cards(), fruits, strict=True)
+                self.go_on()
             elif heading == "How many fruits did it pick?":
                 self.estimates.append((self.cards()[0], self.slide(rng.uniform(0.05, 0.95))))
             elif heading == "Who picked more fruits?":

@@ -11,12 +11,14 @@ EXPERIMENT_ID = "aB3dE6gH9jK2"
 class StandIn:
     """`faults` lists what the next calls meet: None, an error's code, or one of these.
 
-    "dropped" never arrives. The others arrive and take effect, but the reply is "lost", is "held"
-    until `release` is set, or is a "gateway" error. "portal" is a network's login page.
+    "dropped" never arrives, and nor does "portal", a network's login page, or "error in a 200".
+    "queued" gets a 202 and waits in `queue`. The others take effect, but the reply is "lost", is
+    "held" until `release` is set, or is a "gateway" error, the 504 that comes after a minute.
     """
 
-    def __init__(self, folder, conditions=36):
+    def __init__(self, folder, conditions=32):
         self.conditions, self.drawn, self.files, self.heard = conditions, 0, {}, []
+        self.queue = {}
         self.faults, self.release = {"condition": [], "data": []}, Event()
         # Two ports are two origins, as a host and the service are.
         handler = partial(Handler, self, directory=folder)
@@ -31,7 +33,7 @@ class StandIn:
             server.shutdown()
             server.server_close()
 
-    def answer(self, call, body):
+    def answer(self, call, body, queued):
         needed = ["experimentID", *["filename", "data"] * (call == "data")]
         if not all(isinstance(body.get(name), str) and body[name] for name in needed):
             return refusal("MISSING_PARAMETER")
@@ -40,8 +42,11 @@ class StandIn:
         if call == "condition":
             self.drawn += 1
             return 200, {"message": "Success", "condition": (self.drawn - 1) % self.conditions}
-        if self.files.setdefault(body["filename"], body["data"]) is not body["data"]:
-            return refusal("OSF_FILE_EXISTS")
+        if body["filename"] in self.files | self.queue:
+            return refusal("FILE_EXISTS")
+        (self.queue if queued else self.files)[body["filename"]] = body["data"]
+        if queued:
+            return 202, {"error": None, "message": "Data received."}
         return 201, {"message": "Success"}
 
     def records(self):
@@ -78,13 +83,15 @@ class Handler(SimpleHTTPRequestHandler):
         fault = self.pipe.faults[call].pop(0) if self.pipe.faults[call] else None
         if fault == "portal":
             self.reply(200, "<h1>Log in to use this network</h1>")
+        elif fault == "error in a 200":
+            self.reply(200, refusal("UPLOAD_ERROR")[1])
         elif fault and fault.isupper():
             self.reply(*refusal(fault))
         elif fault != "dropped":
-            answer = self.pipe.answer(call, body)
+            answer = self.pipe.answer(call, body, fault == "queued")
             if fault == "held":
                 self.pipe.release.wait()
             elif fault == "gateway":
-                self.reply(504, {"error": "TIMEOUT"})
-            elif fault is None:
+                self.reply(504, "<h1>Gateway Timeout</h1>")
+            elif fault in (None, "queued"):
                 self.reply(*answer)

@@ -1,4 +1,6 @@
 import json
+from io import BytesIO
+from itertools import product
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
@@ -7,8 +9,8 @@ import pytest
 import funclearn as fl
 from funclearn.cli import main
 from funclearn.errors import InputError
-from funclearn.tasks import collect
-from funclearn.tasks.conditions import choose_conditions
+from funclearn.tasks import collect, returned_files
+from funclearn.tasks.conditions import card_key
 
 LATER = "2999-01-01T00:00:00Z"
 
@@ -45,7 +47,7 @@ def test_every_file_left_out_is_named(save, tmp_path, monsters):
     original = save("game.json", monsters)
     save("game (1).json", monsters)
     save("day two/again.json", monsters, id="b" * 12, started=LATER)
-    save("future.json", monsters, version=3)
+    save("future.json", monsters, version=4)
     (original.parent / "cut.json").write_text(original.read_text()[:500])
     (original.parent / "odd\x1b[2Jname.txt").write_text("notes")
     (original.parent / ".DS_Store").write_text("")
@@ -55,7 +57,7 @@ def test_every_file_left_out_is_named(save, tmp_path, monsters):
     for line in [
         "Left out game (1).json: duplicate: a copy of game.json",
         "Left out day two/again.json: duplicate: other answers for participant",
-        "Left out future.json: format version 3",
+        "Left out future.json: format version 4",
         "Left out cut.json: damaged",
         "Left out linked: a link to a folder",
         r"Left out 'odd\x1b[2Jname.txt'",
@@ -118,28 +120,84 @@ def test_check_reads_the_confidence_tables(save, tmp_path, monsters, confidence,
 
 def test_a_zip_is_read_like_its_folder(version_1, tmp_path):
     (tmp_path / "zips").mkdir()
-    with ZipFile(tmp_path / "zips" / "osf.zip", "w", ZIP_DEFLATED) as archive:
+    with ZipFile(tmp_path / "zips" / "drive.zip", "w", ZIP_DEFLATED) as archive:
         archive.mkdir("data")
         for file in version_1.iterdir():
             archive.write(file, f"data/{file.name}")
         archive.writestr("__MACOSX/data/._monsters.json", "")
         archive.writestr("huge.json", " " * 5_000_000)
-        archive.writestr("older.zip", "")
-    whole = (tmp_path / "zips" / "osf.zip").read_bytes()
-    (tmp_path / "zips" / "cut.zip").write_bytes(whole[:900])
+    whole = (tmp_path / "zips" / "drive.zip").read_bytes()
     (tmp_path / "zips" / "spoilt.zip").write_bytes(whole[:200] + b"spoilt" + whole[206:])
 
     collect(version_1, tmp_path / "plain")
-    assert "Used 2 of 4 files" in str(collect(tmp_path / "zips" / "osf.zip", tmp_path / "one"))
+    assert "Used 2 of 3 files" in str(collect(tmp_path / "zips" / "drive.zip", tmp_path / "one"))
     summary = str(collect(tmp_path / "zips", tmp_path / "all"))
-    for reason in ["too large", "a zip within", "cut.zip: a zip that cannot", "damaged in the zip"]:
+    for reason in ["too large", "damaged in the zip"]:
         assert reason in summary
     for table in ("estimates.csv", "ratings.csv"):
         assert len({(tmp_path / s / table).read_text() for s in ("plain", "one", "all")}) == 1
 
 
+def zipped(files, depth=1):
+    with ZipFile(buffer := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue() if depth == 1 else zipped({"in.zip": buffer.getvalue()}, depth - 1)
+
+
+def test_a_download_from_zenodo_is_read_whole(save, tmp_path, monsters):
+    games = [(f"{n}.json", save("x", monsters, participant=str(n)).read_text()) for n in range(90)]
+    batch = {"datapipe-batch-0001.zip": zipped(dict(games[:75]))}
+    (tmp_path / "all.zip").write_bytes(zipped(batch | dict(games[75:]), depth=3))
+    collect(tmp_path / "all.zip", tmp_path / "study")
+    assert len(people(tmp_path / "study")) == 90
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (zipped({"a.json": "{}"})[:40], "cannot be read"),
+        (zipped({"batch.zip": "cut off"}), "batch.zip' is a zip that cannot be read"),
+        (zipped({"a.json": "{}"}, depth=5), "more than 4 zips deep"),
+        (zipped({"batch.zip": " " * 3_000_000}), "over 2 MB"),
+        (zipped({f"{n}.json": " " * 900_000 for n in range(3)}, depth=2), "over 2 MB"),
+    ],
+    ids=["cut", "cut inside", "deep", "large", "large in all"],
+)
+def test_a_zip_that_may_hide_people_stops_it(
+    save, tmp_path, monsters, monkeypatch, content, reason
+):
+    monkeypatch.setattr(returned_files, "MAX_UNPACKED", 2_000_000)
+    records = save("game.json", monsters).parent
+    (records / "more.zip").write_bytes(content)
+    with pytest.raises(InputError, match=reason):
+        collect(records, tmp_path / "study")
+    assert not (tmp_path / "study").exists()
+
+
+def test_old_games_stay_whole_beside_new_ones(save, tmp_path, version_1, game_3):
+    # Played in the pages of version 2, which showed this bonus.
+    old = json.loads((version_1.with_name("scripted_records_v2") / "active27.json").read_text())
+    assert (old["learning_type"], old["horizon"], len(old["estimates"])) == ("active", 27, 13)
+    save("old.json", old, seed=1, participant="1")
+    for n in "123":
+        save(f"{n}.json", game_3, seed=1, participant=n, id_hash=None, design=None)
+    assert "before version 3" in str(collect(tmp_path / "records", tmp_path / "study"))
+    study = fl.read_study(tmp_path / "study")
+    assert people(tmp_path / "study") == ["seed1-1", "seed1-v3-1", "seed1-v3-2", "seed1-v3-3"]
+    assert "seed1-1" not in set(study.exclusions["participant"])
+    assert study.bonuses()["bonus"][0] == 0.38
+
+
+@pytest.mark.parametrize(("version", "bonuses"), [(1, [0.58]), (2, [0.38, 0.7])])
+def test_old_records_earn_what_they_earned(version_1, tmp_path, version, bonuses):
+    collect(version_1.with_name(f"scripted_records_v{version}"), tmp_path / "study")
+    study = fl.read_study(tmp_path / "study")
+    assert study.bonuses()["bonus"].tolist() == bonuses and study.exclusions.empty
+
+
 def with_function(game, function, design):
-    outcomes = choose_conditions({"own": function}).outcomes["own"]
+    outcomes = {card_key(card): function(*card) for card in product(range(1, 6), repeat=3)}
     learning = [row | {"outcome": function(*row["card"])} for row in game["learning"]]
     own = {"function_type": "own", "outcomes": outcomes, "learning": learning, "design": design}
     return game | own
@@ -174,7 +232,7 @@ def test_a_study_of_a_falling_line_runs(version_1, tmp_path):
     for row in game["pairs"]:
         cents += 4 * (fruits(row[row["choice"]]) == max(fruits(row["left"]), fruits(row["right"])))
     bonuses = pd.read_csv(tmp_path / "report" / "tables" / "bonuses.csv")
-    assert bonuses["bonus"].tolist() == [cents / 100]
+    assert bonuses["bonus"].tolist() == [0.38, cents / 100]  # the first is the linear game's
 
 
 def test_nothing_is_overwritten(version_1, tmp_path):
@@ -186,7 +244,7 @@ def test_nothing_is_overwritten(version_1, tmp_path):
 
 
 def test_bad_folders_write_nothing(save, tmp_path, monsters):
-    records = save("future.json", monsters, version=3).parent
+    records = save("future.json", monsters, version=4).parent
     for source, study, reason in [
         (records, tmp_path / "study", r"No usable record.*\nLeft out future\.json"),
         (records, records / "study", "inside the folder of records"),

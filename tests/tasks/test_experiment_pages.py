@@ -28,9 +28,9 @@ def test_links_name_every_participant(tmp_path):
 
 def test_links_that_were_handed_out_keep_their_conditions():
     assert assign(3, 1).to_numpy().tolist() == [
-        ["1", "active", "linear", 5, "pairs", 3597370013],
-        ["2", "passive", "quadratic", 22, "estimates", 2389953117],
-        ["3", "passive", "linear", 1, "pairs", 2758633283],
+        ["1", "active", "linear", 5, "pairs", 939657400],
+        ["2", "passive", "quadratic", 22, "estimates", 1973981854],
+        ["3", "passive", "linear", 1, "pairs", 1244602557],
     ]
 
 
@@ -55,7 +55,7 @@ def test_a_list_may_be_extended_but_not_replaced(tmp_path):
 def test_only_online_pages_may_reach_a_host(tmp_path):
     write_demo(tmp_path / "demo")
     written = write_experiment(tmp_path / "online", datapipe=DataPipe("abc123"))
-    assert "with 36 conditions" in str(written)
+    assert "with 32 conditions" in str(written)
     assert {entry.name for entry in tmp_path.iterdir()} == {"demo", "online"}
     for folder, allowed, count in [
         ("demo", "'none'", 3),
@@ -99,6 +99,8 @@ def test_formulas_give_whole_fruits():
         ("--functions é=x1", "function's name"),
         ("--horizons 28", "from 0 to 27"),
         ("--learning none", "Horizon 0"),
+        ("--horizons 5 27 --learning active", "learning there is passive"),
+        ("--currency pounds", "USD or GBP"),
         ("--tasks monster", "monsters, confidence or both"),
         ("--host example.org", "https://"),
         ("--host https://example.org/?a=1", "without ?"),
@@ -135,11 +137,12 @@ def test_bad_settings_write_nothing(tmp_path, participants, seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_assignments_are_balanced_wherever_recruiting_stops(seed):
-    people = assign(144, seed)
-    assert (people.groupby([people.index // 18, *CONDITION]).size() == 1).all()
-    assert people.groupby([*CONDITION, "first_test"]).size().tolist() == [4] * 36
+    people = assign(128, seed)
+    assert (people.groupby([people.index // 16, *CONDITION]).size() == 1).all()
+    assert people.groupby([*CONDITION, "first_test"]).size().tolist() == [4] * 32
     signs = [
-        people["learning_type"].map({"active": 1, "passive": -1, "none": 0}),
+        people["learning_type"].map({"active": 1, "passive": -1, "none": 0})
+        * (people["horizon"] < 27),
         people["function_type"].map({"linear": 1, "quadratic": -1}),
         people["first_test"].map({"estimates": 1, "pairs": -1}),
     ]

@@ -39,18 +39,27 @@ def arrive(player):
 
 
 def completion_links(person):
-    return person.page.locator("a[href*='cc=C0DE']").count()
+    return person.page.locator("a[href*='cc=C0DE']:visible").count()
+
+
+def holds_a_game(person):
+    return "choice" in person.page.evaluate("JSON.stringify(localStorage)")
 
 
 def test_a_study_runs_from_one_link_to_payments(online, arrive, tmp_path, capsys):
     functions = {"falling": lambda x1, x2, x3: 50 - 6 * x1 - 3 * x2 - x3, "flat": lambda *x: x[0]}
-    pipe = online(functions=functions, horizons=[2], consent="I take part freely.")
+    pipe = online(functions=functions, horizons=[2], consent="I take part freely.", currency="gbp")
     ann = arrive(pipe)
     assert "DataPipe" in ann.text("main") and pipe.heard == []
+    ann.press("button.secondary")
+    assert "return your submission" in ann.text("main")
+    ann.press("button.secondary")
     ann.go_on()
     assert pipe.heard == []  # consent alone takes no number
     ann.play_monsters(Random(1))
     bob = arrive(pipe, BOB, beside=ann).play_monsters(Random(2))
+    bob.page.reload()
+    assert bob.heading() == "Thank you for playing"
     for person, who in [(ann, ANN), (bob, BOB)]:
         assert person.ask("a.primary", "a => a.href") == f"{pipe.host}/done?cc=C0DE&who={who}"
         assert "stored" in person.text("main") and "sent nothing" not in person.text("main")
@@ -63,18 +72,18 @@ def test_a_study_runs_from_one_link_to_payments(online, arrive, tmp_path, capsys
         assert secret not in "".join(pipe.heard) + kept
     assert EXPERIMENT_ID not in "".join(pipe.files) + "".join(pipe.files.values())
 
-    with ZipFile(tmp_path / "osf.zip", "w") as archive:
+    with ZipFile(tmp_path / "drive.zip", "w") as archive:
         for name, text in pipe.files.items():
             archive.writestr(name, text)
     (tmp_path / "ids.txt").write_text(f"{EVE}\n{BOB}\n{ANN}\n")
     paying = ["--ids", str(tmp_path / "ids.txt"), "--datapipe", EXPERIMENT_ID]
-    assert main(["collect", str(tmp_path / "osf.zip"), str(tmp_path / "study"), *paying]) == 0
+    assert main(["collect", str(tmp_path / "drive.zip"), str(tmp_path / "study"), *paying]) == 0
     assert "no record: 1. Participants whose id is not listed: 0" in capsys.readouterr().out
     owed = pd.read_csv(tmp_path / "study-payments.csv", index_col="id")
-    assert [f"${owed.loc[who, 'bonus']:.2f}" for who in (ANN, BOB, EVE)] == [
+    assert [f"£{owed.loc[who, 'bonus']:.2f}" for who in (ANN, BOB, EVE)] == [
         ann.text("#bonus"),
         bob.text("#bonus"),
-        "$0.00",
+        "£0.00",
     ]
     study = fl.read_study(tmp_path / "study")
     for row in study.estimate_errors().itertuples():
@@ -84,7 +93,7 @@ def test_a_study_runs_from_one_link_to_payments(online, arrive, tmp_path, capsys
 
 def test_the_counter_follows_the_balanced_list_and_wraps(online, arrive):
     pipe = online(seed=7)
-    pipe.drawn = 34
+    pipe.drawn = 30
     first = arrive(pipe)
     given = []
     for who in range(4):
@@ -94,8 +103,8 @@ def test_the_counter_follows_the_balanced_list_and_wraps(online, arrive):
         kept = "async who => memory.read(personKey(await hashId(who)) + 'monsters').record"
         record = person.page.evaluate(kept, f"id{who}")
         given.append((record["counter"], *(record[name] for name in CELL)))
-    listed = assign(36, 7)[CELL].iloc[[0, 1, 34, 35]]
-    assert pipe.conditions == 36 and sorted(given) == list(listed.itertuples(name=None))
+    listed = assign(32, 7)[CELL].iloc[[0, 1, 30, 31]]
+    assert pipe.conditions == 32 and sorted(given) == list(listed.itertuples(name=None))
 
 
 @pytest.mark.parametrize("script", [NO_PAUSES, BLOCKED], ids=["storage", "storage blocked"])
@@ -128,23 +137,43 @@ def test_a_failing_counter_does_not_stop_the_game(online, arrive, faults, counte
 
 
 @pytest.mark.parametrize(
-    "faults",
+    ("faults", "fate"),
     [
-        ["dropped", "OSF_UPLOAD_ERROR"],
-        ["lost"],
-        ["gateway", "portal"],
-        ["held"],
-        ["OSF_UPLOAD_ERROR", "OSF_FILE_EXISTS"],
+        (["dropped", "UPLOAD_ERROR"], "stored"),
+        (["error in a 200", "portal"], "stored"),
+        (["UPLOAD_ERROR", "FILE_EXISTS"], "stored"),
+        (["lost"], "received"),
+        (["gateway"], "received"),
+        (["held"], "received"),
     ],
-    ids=" then ".join,
+    ids=str,
 )
-def test_a_record_is_stored_once_after_a_passing_failure(online, arrive, faults):
+def test_a_record_is_stored_once_after_a_passing_failure(online, arrive, faults, fate):
     pipe = online(horizons=[0])
     pipe.faults["data"] = list(faults)
     person = arrive(pipe, script=IMPATIENT if "held" in faults else NO_PAUSES)
     person.play_monsters(Random(1))
-    assert "have been stored" in person.text("main") and completion_links(person) == 1
+    assert f"have been {fate}" in person.text("main") and completion_links(person) == 1
     assert len(pipe.files) == 1 and not pipe.faults["data"]
+    assert holds_a_game(person) == (fate == "received")
+
+
+def test_a_queued_record_is_kept_until_it_is_stored(online, arrive, tmp_path):
+    pipe = online(horizons=[0])
+    pipe.faults["data"] = ["queued"]
+    person = arrive(pipe).play_monsters(Random(1))
+    # Still in the queue, and then with collection closed.
+    for pipe.faults["data"] in [[], ["DATA_COLLECTION_NOT_ACTIVE"] * 3]:
+        person.page.reload()
+        assert person.heading() == "Thank you for playing" and completion_links(person) == 1
+        assert "have been received" in person.text("main") and holds_a_game(person)
+    person.press("summary")
+    assert [person.save(tmp_path, "button.secondary").read_text()] == list(pipe.queue.values())
+
+    pipe.queue.clear()  # a week has passed
+    person.page.reload()
+    assert person.heading() == "Thank you for playing"
+    assert len(pipe.files) == 1 and not holds_a_game(person)
 
 
 def test_somebody_elses_file_is_not_taken_for_the_record(online, arrive):
@@ -170,7 +199,7 @@ def test_a_reload_while_sending_stores_one_record(online, arrive, script):
     for _ in range(2):
         person.page.reload()
         assert person.heading() == "Thank you for playing" and completion_links(person) == 1
-    assert len(pipe.files) == 1 and len(pipe.heard) == 3
+    assert len(pipe.files) == 1 and len(pipe.heard) == 4
 
 
 def test_two_tabs_store_one_record(online, arrive):
@@ -188,14 +217,15 @@ def test_a_refused_record_can_be_saved_and_sent_later(online, arrive, tmp_path):
     ann = arrive(pipe).play_to_last_answer(Random(1))
     ann.page.context.set_offline(True)
     ann.go_on()
-    assert ann.heading() == "Your answers could not be sent" and completion_links(ann) == 1
+    assert ann.heading() == "Your answers could not be sent" and completion_links(ann) == 0
     ann.page.context.set_offline(False)
     for code in [
         "DATA_COLLECTION_NOT_ACTIVE",
         "SESSION_LIMIT_REACHED",
         "INVALID_DATA",
-        "INVALID_OWNER",
-        "INVALID_OSF_TOKEN",
+        "METADATA_ERROR",
+        "EXPERIMENT_FINALIZED",
+        "PROVIDER_NOT_CONNECTED",
         "EXPERIMENT_NOT_FOUND",
         "MISSING_PARAMETER",
     ]:
@@ -205,12 +235,13 @@ def test_a_refused_record_can_be_saved_and_sent_later(online, arrive, tmp_path):
     assert pipe.files == {}
 
     # Another person in this browser neither sees the record nor costs it.
-    assert arrive(pipe, BOB, beside=ann).heading() == "The monster game"
     saved = ann.save(tmp_path / "records")
+    assert completion_links(ann) == 1
+    assert arrive(pipe, BOB, beside=ann).heading() == "The monster game"
     ann.page.reload()
     assert ann.heading() == "Thank you for playing" and pipe.records() == [read_record(saved)]
 
-    (tmp_path / "records" / "from the OSF.json").write_text(*pipe.files.values())
+    (tmp_path / "records" / "from DataPipe.json").write_text(*pipe.files.values())
     assert "Used 1 of 2 files" in str(collect(tmp_path / "records", tmp_path / "study"))
 
 
@@ -218,24 +249,33 @@ def test_with_two_tasks_the_completion_link_follows_the_second(online, arrive, t
     pipe = online(tasks=["confidence", "monsters"], horizons=[0])
     person = arrive(pipe, "ZOE\u0308 7/a").play_confidence([0] * 12, Random(1))
     assert completion_links(person) == 0 and pipe.drawn == 0
-    with person.page.expect_navigation():
-        person.press("a.primary")
+    person.press("a.primary")
+    person.page.wait_for_selector("h1:text('The monster game')")
     assert completion_links(person.play_monsters(Random(1))) == 1
     digest = DataPipe(EXPERIMENT_ID).hash_id("Zoë 7/a")
     stored = [(record["task"], record["id_hash"]) for record in pipe.records()]
     assert stored == [("confidence", digest), ("monsters", digest)]
 
 
-def test_a_first_task_that_was_not_sent_goes_with_the_second(online, arrive):
+@pytest.mark.parametrize("script", [NO_PAUSES, NO_PAUSES + BLOCKED], ids=["storage", "blocked"])
+def test_the_last_screen_answers_for_both_tasks(online, arrive, script):
     pipe = online(tasks=["monsters", "confidence"], horizons=[0])
-    pipe.faults["data"] = ["dropped", "OSF_UPLOAD_ERROR", "OSF_UPLOAD_ERROR"]
-    person = arrive(pipe).play_monsters(Random(1))
-    assert person.heading() == "Your answers could not be sent"
-    with person.page.expect_navigation():
-        person.press("a.secondary")
-    assert completion_links(person.play_confidence([0] * 12, Random(1))) == 1
-    assert sorted(record["task"] for record in pipe.records()) == ["confidence", "monsters"]
-    assert "choice" not in person.page.evaluate("JSON.stringify(localStorage)")
+    pipe.faults["data"] = ["dropped"] + ["UPLOAD_ERROR"] * 5
+    person = arrive(pipe, script=script)
+    person.page.goto(person.page.url.replace("monsters.html", "confidence.html"))
+    person.page.wait_for_selector("h1:text('The monster game')")
+    assert person.play_monsters(Random(1)).heading() == "Your answers could not be sent"
+    person.press("a.secondary")
+    person.page.wait_for_selector("text=Who moves your meter?")
+    person.play_confidence([0] * 12, Random(1))
+    assert "the monster game are still in this browser" in person.text("main")
+    assert "stored" not in person.text("main") and completion_links(person) == 0
+    assert [record["task"] for record in pipe.records()] == ["confidence"]
+
+    person.page.reload()
+    assert person.heading() == "Thank you for playing" and completion_links(person) == 1
+    assert [record["task"] for record in pipe.records()] == ["confidence", "monsters"]
+    assert "no longer holds a copy" in person.text("main")
 
 
 @pytest.mark.parametrize("who", ["", "{{%PROLIFIC_PID%}}", "%SURVEY_CODE%", "%CODE%"])

@@ -22,9 +22,16 @@ def test_version_2_stays_readable(version_1):
     assert (ratings["version"], ratings["id_hash"]) == (2, game["id_hash"])
 
 
+def test_version_3_stays_readable(version_1):
+    folder = version_1.with_name("scripted_records_v3")
+    game, ratings = (read_record(folder / f"{task}.json") for task in ("monsters", "confidence"))
+    assert (game["version"], game["horizon"], game["currency"]) == (3, 27, "GBP")
+    assert game["finished"] <= ratings["started"] <= ratings["finished"]
+
+
 def test_a_newer_version_is_refused_by_name(save, monsters):
-    with pytest.raises(InputError, match=r"future\.json: format version 3 is newer"):
-        read_record(save("future.json", monsters, version=3))
+    with pytest.raises(InputError, match=r"future\.json: format version 4 is newer"):
+        read_record(save("future.json", monsters, version=4))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -71,6 +78,9 @@ def test_other_files_are_refused(tmp_path, content, reason):
         ("monsters", lambda r: r.update(learning_type="none"), "one of the conditions"),
         ("monsters", lambda r: r.update(participant="=1+1"), "link's number"),
         ("monsters", lambda r: r.pop("pairs"), "missing"),
+        ("game_3", lambda r: r.update(learning_type="active"), "one of the conditions"),
+        ("game_3", lambda r: r["features"].reverse(), "each pair once"),
+        ("game_3", lambda r: r.pop("finished"), "missing"),
         ("confidence", lambda r: r["ratings"].pop(), "12 ratings"),
         ("confidence", lambda r: r["ratings"][0].update(confidence=11), "from 0 to 10"),
         ("confidence", lambda r: r["predictions"].pop(), "predictions after each rating above 5"),

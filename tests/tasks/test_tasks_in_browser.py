@@ -20,6 +20,7 @@ pytestmark = pytest.mark.browser
 GAMES = [("active", 22, "mouse"), ("passive", 5, "keyboard"), ("none", 0, "touch")]
 GAMES += [("active", 1, "keyboard"), ("passive", 27, "touch")]
 RATINGS = {"keyboard": [6, 10, 5, 0, 1, 2, 3, 0, 7, 4, 5, 2], "touch": [0, 8, *[5] * 9, 1]}
+AUTHORS_PAIRS = "422/344 322/244 141/212 222/311 114/211 322/222 232/222 223/222"
 BLOCKED = "Object.defineProperty(window, 'localStorage', {get() { throw Error('blocked') }})"
 
 
@@ -52,9 +53,10 @@ def played(player, links, tmp_path_factory):
 def test_the_study_holds_what_each_player_saw_and_did(played, links):
     games, _, folder = played
     study = fl.read_study(folder)
-    assert study.exclusions.empty
+    assert set(study.exclusions["reason"]) <= {"tied pair"}
+    all_pairs = pd.read_csv(folder / "pairs.csv", dtype={"participant": str})
     circumstances = study.participants[["record_version", "check_attempts", "assigned_by"]]
-    assert circumstances.drop_duplicates().to_numpy().tolist() == [[2, 1, "link"]]
+    assert circumstances.drop_duplicates().to_numpy().tolist() == [[3, 1, "link"]]
     assert len(study.participants.merge(links)) == len(GAMES)  # each in the link's condition
 
     for person in study.participants.itertuples():
@@ -68,10 +70,10 @@ def test_the_study_holds_what_each_player_saw_and_did(played, links):
 
         assert game.revealed == [(card(row), row["outcome"]) for row in own(study.learning)]
         assert game.estimates == [(card(row), row["estimate"]) for row in own(study.estimates)]
-        pairs = [
-            (card(row, "left_"), card(row, "right_"), row["choice"]) for row in own(study.pairs)
-        ]
+        pairs = [(card(row, "left_"), card(row, "right_"), row["choice"]) for row in own(all_pairs)]
         assert game.choices == pairs
+        shown = [sorted("".join(map(str, c.values())) for c in pair[:2]) for pair in game.choices]
+        assert sorted(shown) == sorted(sorted(pair.split("/")) for pair in AUTHORS_PAIRS.split())
         first = next(heading for heading in game.headings if "part 1" in heading)
         assert ("How many" in first) == (person.first_test == "estimates")
         bonus = study.bonuses().set_index("participant").loc[person.participant, "bonus"]
@@ -79,10 +81,22 @@ def test_the_study_holds_what_each_player_saw_and_did(played, links):
 
     counts = study.estimate_errors().groupby(["horizon", "trial_type"]).size().unstack(fill_value=0)
     assert counts.to_dict("list") == {
-        "recall": [0, 0, 5, 5, 5],
-        "interpolation": [5, 5, 5, 5, 0],
+        "recall": [0, 1, 5, 5, 10],
+        "interpolation": [10, 9, 5, 5, 0],
         "extrapolation": [8, 8, 8, 8, 8],
     }
+
+
+def test_a_tied_pair_is_kept_but_earns_nothing(player, pages, links, tmp_path):
+    page = player("monsters.html").page
+    tied = "n => `${dealFor(ASSIGNMENTS[n][1]).features}` == 'cheeky,friendly,funny'"
+    link = next(n for n in links.sort_values("horizon")["participant"] if page.evaluate(tied, n))
+    game = player(f"monsters.html?participant={link}", "keyboard")
+    assert "up to $1.36" in game.play_monsters(Random(1), until="How it works").text("main")
+    collect(game.play_monsters(Random(1)).save(tmp_path / "records").parent, tmp_path / "study")
+    study = fl.read_study(tmp_path / "study")
+    assert study.exclusions[["reason", "rows"]].to_numpy().tolist() == [["tied pair", 1]]
+    assert f"${study.bonuses()['bonus'].item():.2f} out of $1.36" in game.text(".prize")
 
 
 def test_the_confidence_task_shows_table_2_and_asks_after_ratings_above_5(played):
@@ -181,6 +195,7 @@ def test_a_slider_suggests_no_answer(player, links):
     game.ask("[type=range]", "input => input.value = 3")
     assert track.screenshot() == resting
     game.page.reload()
+    assert "arrow keys" in game.text("main")
     for key, answer in [("ArrowRight", 21), ("ArrowDown", 19), ("End", 40), ("Home", 0)]:
         assert game.text(".reading") == "?"
         game.page.keyboard.press(key)
@@ -196,19 +211,25 @@ def test_a_slider_takes_the_value_under_the_finger(player, links):
     step = (box["width"] - box["height"]) / 40
     screen = game.page.context.new_cdp_session(game.page)
 
-    def touch(kind, *values):
-        middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    def touch(kind, *values, up=0):
+        middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2 - up}
         points = [middle | {"x": middle["x"] + (value - 20) * step} for value in values]
         screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
 
     game.page.wait_for_timeout(600)
-    # The first begins on the unseen handle, and the second beside the handle.
+    # The first is a tap on the unseen handle, and the second begins beside the handle.
     for start, end in [(21, 21), (30, 8)]:
         touch("Start", start)
-        assert game.text(".reading") == str(start)
         touch("Move", end)
         touch("End")
         game.page.wait_for_selector(f".reading:text-is('{end}')")
+
+    touch("Start", 33)  # a swipe scrolls the page, and leaves the answer alone
+    for up in range(5, 100, 10):
+        touch("Move", 33, up=up)
+    touch("End")
+    game.page.wait_for_function("scrollY > 0")
+    assert game.text(".reading") == "8"
 
 
 def test_one_tap_too_many_leaves_the_board_up(player, links):
@@ -294,9 +315,7 @@ def offers_a_record(page, address):
     return page.locator("textarea, button:text('Save')").count() > 0
 
 
-def test_a_shared_browser_keeps_a_record_only_while_it_is_the_only_copy(
-    player, pages, links, tmp_path
-):
+def test_a_shared_browser_keeps_a_record_for_its_own_link(player, pages, links, tmp_path):
     own = f"{pages.as_uri()}/{game_address(links, 'none', 0)}"
     game = player(own + "&email=someone@example.org", "keyboard").play_monsters(Random(1))
     text = game.page.input_value("textarea")
@@ -304,28 +323,41 @@ def test_a_shared_browser_keeps_a_record_only_while_it_is_the_only_copy(
 
     tab = game.page.context.new_page()
     for other in ["index.html", "monsters.html"]:
-        for link in ["?participant=36", ""]:
+        for link in ["?participant=32", ""]:
             assert not offers_a_record(tab, f"{pages.as_uri()}/{other}{link}")
     tab.goto(own.replace("monsters.html", "index.html"))
     assert "not saved yet" in tab.inner_text("a[href^=monsters]")
     assert offers_a_record(tab, own)
+
+    # The page cannot tell whether the download or the copy worked.
+    assert read_record(game.save(tmp_path)) == json.loads(text)
+    game.page.dispatch_event("textarea", "copy")
+    for other in ["index.html", "monsters.html"]:
+        assert not offers_a_record(tab, f"{pages.as_uri()}/{other}?participant=32")
+    assert offers_a_record(tab, own)
     tab.click("text=Not you?")
     assert tab.inner_text("h1") == "Please open your own link"
 
-    assert read_record(game.save(tmp_path)) == json.loads(text)
-    assert offers_a_record(tab, own)  # the file may be lost, and nobody else has come since
-    tab.goto(f"{pages.as_uri()}/index.html?participant=36")
-    assert not offers_a_record(tab, own)
-    game.page.wait_for_selector("text=no longer holds a copy")  # the first tab follows
-    assert "choice" not in tab.evaluate("JSON.stringify(localStorage)")
 
-
-def test_a_person_can_erase_a_saved_record_and_a_new_start_is_counted(player, links, tmp_path):
+def test_only_the_saved_file_erases_a_record_and_a_new_start_is_counted(player, links, tmp_path):
     game = player(game_address(links, "none", 0), "keyboard").play_monsters(Random(1))
-    assert not game.page.is_visible("text=Erase it here")
-    game.save(tmp_path)
-    game.press(".afterwards button")
-    assert not offers_a_record(game.page, game.page.url)
+    assert not game.page.is_visible(".afterwards")
+    saved, prize = game.save(tmp_path), game.text(".prize")
+
+    def show(text):
+        (tmp_path / "shown.txt").write_text(text)
+        with game.page.expect_file_chooser() as chooser:
+            game.press(".afterwards button")
+        chooser.value.set_files(tmp_path / "shown.txt")
+
+    for wrong in [saved.read_text()[:-9], saved.read_text().replace("left", "lft", 1)]:
+        show(wrong)
+        game.page.wait_for_selector("text=nothing was erased")
+        assert offers_a_record(game.page, game.page.url)
+    show(saved.read_text())
+    game.page.wait_for_selector("text=no longer holds a copy")
+    assert not offers_a_record(game.page, game.page.url) and game.text(".prize") == prize
+    assert "choice" not in game.page.evaluate("JSON.stringify(localStorage)")
     game.press("button.plain")
     game.press("button.secondary")
     assert read_record(game.play_monsters(Random(1)).save(tmp_path))["restarts"] == 1
@@ -356,7 +388,7 @@ def test_chance_is_even_in_the_checkouts_pages(player):
                 .map(value => JSON.stringify(value));
         })"""
     )
-    for values, kinds in zip(zip(*draws, strict=True), [36, 6, 6, 27, 16, 1], strict=True):
+    for values, kinds in zip(zip(*draws, strict=True), [32, 6, 6, 27, 16, 1], strict=True):
         counts, expected = Counter(values), 3600 / kinds
         assert len(counts) == kinds
         assert max(abs(n - expected) for n in counts.values()) < 6 * expected**0.5

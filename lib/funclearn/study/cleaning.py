@@ -92,8 +92,10 @@ def _unfinished(tables: Tables) -> pd.Series:
 
 def _trials_due(counts: pd.Series, people: pd.DataFrame) -> pd.Series:
     """A test's length for each person. A design may shorten or omit it for some conditions."""
+    # The browser task's versions differ in their number of estimates.
+    groups = ["horizon", *people.columns.intersection(["record_version"])]
     usual = [
-        counts.groupby([people[name] for name in ("horizon", *others)]).transform(_usual_count)
+        counts.groupby([people[name] for name in groups + others]).transform(_usual_count)
         for others in CONDITIONS
     ]
     # Where the people of one horizon share no length, it varies by design.

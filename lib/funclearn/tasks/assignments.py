@@ -10,6 +10,7 @@ from random import Random
 import pandas as pd
 
 from funclearn.errors import InputError
+from funclearn.study.design import learning_types
 from funclearn.study.schema import MAX_PARTICIPANTS
 from funclearn.tasks.conditions import PAPER, Condition
 
@@ -36,10 +37,17 @@ def assign(
     return pd.DataFrame(rows, columns=["participant", *Condition._fields, "first_test", "shuffle"])
 
 
+def _levels(learning_type: str, function: str, horizon: int, test: str) -> list[object]:
+    # Passive learners are balanced against active ones only at horizons that have both.
+    kind = learning_type if "active" in learning_types(horizon) else "none"
+    factors = (kind, function, horizon, test)
+    return [*combinations(factors, 1), *combinations(factors, 2)]
+
+
 def _cells(groups: Sequence[Condition], rng: Random) -> Iterator[tuple[str | int, ...]]:
     """Within a block the rarest levels come next, so that a small pilot is balanced too."""
     cells = [(*condition, test) for condition in groups for test in TESTS]
-    levels = {cell: [*combinations(cell, 1), *combinations(cell, 2)] for cell in cells}
+    levels = {cell: _levels(*cell) for cell in cells}
     share = Counter(level for cell in cells for level in levels[cell])
     while True:
         waiting = sorted(cells, key=lambda _: rng.random())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from funclearn.resources import user_path
 from funclearn.study import read_study
 from funclearn.tasks.choosing import Entry, choose
 from funclearn.tasks.online import DataPipe
-from funclearn.tasks.payments import payments, read_ids, write_payments
+from funclearn.tasks.payments import Recruit, earlier_payments, read_recruits, write_payments
 from funclearn.tasks.records import Record
 from funclearn.tasks.returned_files import is_zip, returned_files
 from funclearn.tasks.tabulating import assigned_by, tabulate
@@ -48,44 +48,55 @@ def collect(
     *,
     ids: str | Path | None = None,
     datapipe: DataPipe | None = None,
+    paid: Sequence[str | Path] = (),
 ) -> Collection:
     """Read every file in `records`, a folder or a zip, and write the new folder `study`.
 
     Damaged records and duplicates are left out and named. Of several games by one person the first
-    counts, since in a later one they may have known the answers.
+    finished counts, since in a later one they may have known the answers.
 
-    Given the file of the recruiter's `ids` and the pages' `datapipe`, it also writes
-    `STUDY-payments.csv` and `STUDY-bulk-payments.csv` beside the study.
+    Given the file of the recruiter's `ids` and the pages' `datapipe`, it leaves out people whose
+    status is returned or rejected, and writes `STUDY-payments.csv` and `STUDY-bulk-payments.csv`
+    beside the study. The bulk list has nobody from an earlier one there, or from the files `paid`.
     """
     records, study = user_path(records), user_path(study)
     if not (records.is_dir() or (records.is_file() and is_zip(records))):
         raise InputError(f"There is no folder of records, or zip of them, at {records}.")
     if study.resolve().is_relative_to(records.resolve()):
         raise InputError(f"{study} is inside the folder of records. Name a new folder outside it.")
-    if (ids is None) != (datapipe is None):
+    if (ids is None) != (datapipe is None) or (paid and ids is None):
         raise InputError("Payments need both the list of ids and DataPipe's experiment ID.")
-    entries, chosen = _read_all(records)
+    recruits = read_recruits(user_path(ids), datapipe) if ids and datapipe else {}
+    unusable, judged = _read_all(records)
+    if datapipe and judged and not any(record.get("id_hash") in recruits for _, record in judged):
+        raise InputError(
+            f"None of the {len(recruits):,} ids has an online record. Check the list, and that "
+            f"{datapipe.experiment!r} is the experiment ID with which the pages were written."
+        )
+    judged = [(_unless_withdrawn(entry, record, recruits), record) for entry, record in judged]
+    entries = sorted(unusable + [entry for entry, _ in judged])
+    chosen = [(entry.participant, record) for entry, record in judged if entry.used]
     if not chosen:
         raise InputError("\n".join([f"No usable record in {records}.", *_remarks(entries)]))
     tables = tabulate(sorted(chosen, key=lambda pair: (len(pair[0]), pair[0])))
     tables["records"] = pd.DataFrame(entries)
-    if any(record.get("id_hash") for _, record in chosen):
+    if any(record.get("id_hash") for _, record in judged):
         tables["records"]["file"] = tables["records"]["file"].map(_without_ids)
-    notes = list(_notes([record for _, record in chosen]))
+    notes = list(_notes([record for _, record in chosen], recruits))
     with new_folder(study) as draft:
         for name, table in tables.items():
             write_csv(table, draft / f"{name}.csv")
-        if ids is not None and datapipe is not None:
+        if recruits:
             bonuses = pd.Series()
             if "participants" in tables:
                 bonuses = read_study(draft).bonuses().set_index("participant")["bonus"]
-            owed = payments(chosen, bonuses, read_ids(user_path(ids)), datapipe)
-            notes += write_payments(owed, study)
+            earlier = earlier_payments(study, judged, recruits, [user_path(file) for file in paid])
+            notes += write_payments(study, judged, bonuses, recruits, earlier)
     return Collection(study, entries, notes)
 
 
-def _read_all(source: Path) -> tuple[list[Entry], list[tuple[str, Record]]]:
-    """An entry for each file, and the (participant, record) pairs that count."""
+def _read_all(source: Path) -> tuple[list[Entry], list[tuple[Entry, Record]]]:
+    """An entry for each file that is no sound record, and for each that is."""
     sound, entries = [], []
     for name, content in returned_files(source):
         # Participants name these files, and the names go to a terminal.
@@ -94,9 +105,14 @@ def _read_all(source: Path) -> tuple[list[Entry], list[tuple[str, Record]]]:
             entries.append(Entry(name, used=False, note=content))
         else:
             sound.append((name, content))
-    judged = choose(sound)
-    chosen = [(entry.participant, record) for entry, record in judged if entry.used]
-    return sorted(entries + [entry for entry, _ in judged]), chosen
+    return entries, choose(sound)
+
+
+def _unless_withdrawn(entry: Entry, record: Record, recruits: dict[str, Recruit]) -> Entry:
+    recruit = recruits.get(record.get("id_hash", ""))
+    if recruit and recruit.withdrawn:
+        return entry._replace(used=False, participant="", note=f"its status is {recruit.status}")
+    return entry
 
 
 def _without_ids(file: str) -> str:
@@ -105,14 +121,23 @@ def _without_ids(file: str) -> str:
     return f"{ours[0]}.json" if ours else "(name withheld)"
 
 
-def _notes(used: list[Record]) -> Iterator[str]:
+def _notes(used: list[Record], recruits: dict[str, Recruit]) -> Iterator[str]:
     """What could bias the study."""
+    if any(record.get("id_hash") for record in used) and not any(
+        r.status for r in recruits.values()
+    ):
+        yield "Anyone who withdrew is still in the study. Give Prolific's export with --ids."
     if old := sum(record["version"] == 1 for record in used):
         yield (
             f"Records of version 1: {old:,}. Their slider started at the maximum, which may have "
             "pulled answers up. The column record_version marks them."
         )
     games = [record for record in used if record["task"] == "monsters"]
+    if len({game["version"] >= 3 for game in games}) > 1:
+        yield (
+            "Games from before version 3 had other pairs, and at some horizons fewer estimates. "
+            "The column record_version marks them."
+        )
     if drawn := sum(assigned_by(game) == "chance" for game in games if game.get("id_hash")):
         yield (
             f"Conditions drawn at random, because DataPipe's counter did not answer: {drawn:,}. "

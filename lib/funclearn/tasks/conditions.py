@@ -38,7 +38,7 @@ def choose_conditions(
     horizons: Collection[int] = design.HORIZONS,
     learning_types: Collection[str] = LEARNING_TYPES,
 ) -> Conditions:
-    """Every combination of these, in an order that does not depend on how they are listed."""
+    """Every combination that exists, in an order that does not depend on how they are listed."""
     most = len(design.LEARNING_CARDS)
     if not (len(horizons) and all(isinstance(n, Integral) and 0 <= n <= most for n in horizons)):
         raise InputError(f"The horizons must be whole numbers from 0 to {most}, not {horizons!r}.")
@@ -47,6 +47,8 @@ def choose_conditions(
             f"The learning types must be active, passive or both, not {learning_types!r}. "
             "Horizon 0 gives a group that sees no cards."
         )
+    if most in horizons and "passive" not in learning_types and set(horizons) != {*design.HORIZONS}:
+        raise InputError(f"At horizon {most} every card is revealed, so learning there is passive.")
     values = paper_functions() if functions is None else own_values(functions)
     for name in values:
         if not re.fullmatch(FUNCTION_NAME, name):
@@ -57,7 +59,8 @@ def choose_conditions(
     groups = [
         Condition(learning_type, name, int(horizon))
         for horizon in sorted(set(horizons))
-        for learning_type in (sorted(set(learning_types)) if horizon else ["none"])
+        for learning_type in design.learning_types(horizon)
+        if learning_type in {*learning_types, "none"}
         for name in sorted(values)
     ]
     # Fruits are whole. Halves all go up, since `round` would put steps into a straight line.

@@ -22,6 +22,7 @@ def design_script(
     tasks: Sequence[str],
     consent: str | None = None,
     datapipe: DataPipe | None = None,
+    currency: str = "USD",
 ) -> str:
     consent = consent and "\n".join(consent.splitlines())
     cells = [(*group, test) for group in conditions.groups for test in TESTS]
@@ -50,6 +51,7 @@ def design_script(
             "trialCounts": {horizon: design.trial_counts(horizon) for horizon in horizons},
             "estimateCents": sorted(design.ESTIMATE_CENTS.items()),
             "pairCents": design.PAIR_CENTS,
+            "currency": currency,
             "cells": [dict(zip(fields, cell, strict=True)) for cell in cells],
             "paperFunctions": list(design.FUNCTIONS),
             "outcomes": conditions.outcomes,

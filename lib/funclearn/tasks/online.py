@@ -22,6 +22,11 @@ def check_address(what: str, address: str, secure: bool) -> None:
         raise InputError(f"{what} must be an address that starts with https://, not {address!r}.")
 
 
+def plain_id(recruiters_id: str) -> str:
+    """The same for one id, however it was typed."""
+    return normalize("NFC", recruiters_id).lower()
+
+
 @dataclass(frozen=True)
 class DataPipe:
     """Where the pages send each record, and where the person goes afterwards.
@@ -46,5 +51,5 @@ class DataPipe:
     def hash_id(self, recruiters_id: str) -> str:
         """PBKDF2, as the pages compute it. The salt is the experiment ID, which no record holds."""
         salt = self.experiment.encode()
-        secret = normalize("NFC", recruiters_id).lower().encode()  # however it was typed
+        secret = plain_id(recruiters_id).encode()
         return hashlib.pbkdf2_hmac("sha256", secret, salt, HASH_ROUNDS, HASH_BYTES).hex()

@@ -27,5 +27,5 @@ def read_game(file: str | Path) -> tuple[pd.DataFrame, list[int]]:
 
 def active_link() -> str:
     """The address, in a checkout, of a game in which the player chooses most of the cards."""
-    games = assign(36, seed=1).query("learning_type == 'active' and 5 < horizon < 27")
+    games = assign(36, seed=1).query("learning_type == 'active' and horizon > 5")
     return f"experiment/monsters.html?participant={games['participant'].iloc[0]}"

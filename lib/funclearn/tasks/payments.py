@@ -1,83 +1,165 @@
 """Whom to pay what: the one table in which a recruiter's ids meet the study's participants."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.files import cells, read_table, write_csv
-from funclearn.files.csv_writer import csv_text
+from funclearn.files import BadInput, cells, write_csv
+from funclearn.files.csv_writer import csv_text, unprotect
 from funclearn.files.header import plain_name
+from funclearn.files.table_reader import scan_table
 from funclearn.files.workbook import open_workbook
 from funclearn.parallel import progress
-from funclearn.tasks.online import DataPipe
+from funclearn.tasks.choosing import Entry
+from funclearn.tasks.online import DataPipe, plain_id
 from funclearn.tasks.private_files import private_file
 from funclearn.tasks.records import Record
 
 ID_COLUMNS = ["Participant id", "PROLIFIC_PID", "participant", "id"]
+WITHDRAWN = ["RETURNED", "REJECTED"]
+TABLE, BULK = "payments.csv", "bulk-payments.csv"
+
+type Judged = list[tuple[Entry, Record]]
 
 
-def read_ids(file: Path) -> list[str]:
-    """The ids in a recruiter's table, or in a single column, which needs no heading."""
-    rows = [[cell.strip() for cell in row if cell.strip()] for row in _rows(file)]
+class Recruit(NamedTuple):
+    id: str
+    status: str = ""
+
+    @property
+    def withdrawn(self) -> bool:
+        return self.status in WITHDRAWN
+
+
+def read_ids(file: Path) -> list[Recruit]:
+    """The people in a recruiter's table, or in a single column, which needs no heading."""
+    rows = _rows(file)
     filled = [cell for row in rows for cell in row]
-    if set(map(plain_name, filled)) & set(map(plain_name, ID_COLUMNS)):
+    if any(map(_is_id_heading, filled)):
         columns = dict.fromkeys(ID_COLUMNS, "id")
-        table = read_table(file, {"id": str}, columns=columns, answers=["id"])
-        return list(filter(None, table["id"]))
+        table, problems = scan_table(
+            file, {"id": str}, {"status": str}, columns, may_be_empty=["id", "status"]
+        )
+        if problems:
+            raise BadInput(problems)
+        table = table[table["id"] != ""].reindex(columns=["id", "status"], fill_value="")
+        return list(map(Recruit, table["id"], table["status"].str.upper()))
     if max(map(len, rows), default=0) != 1:
         raise InputError(f"Put one id on each line of {file}, or name their column `id`.")
-    return filled
+    return list(map(Recruit, filled))
+
+
+def read_recruits(file: Path, datapipe: DataPipe) -> dict[str, Recruit]:
+    """Each person in the recruiter's list, by the hash of their id."""
+    people = read_ids(file)
+    recruits: dict[str, Recruit] = {}
+    for person in progress(people, "Matching ids", len(people)):
+        digest = datapipe.hash_id(person.id)
+        # Of two rows for one person, an approval is final, and a withdrawal outranks the rest.
+        rows = [person, recruits.get(digest, person)]
+        recruits[digest] = max(rows, key=lambda row: (row.status == "APPROVED", row.withdrawn))
+    return recruits
+
+
+def read_paid(file: Path) -> set[str]:
+    """The ids in a bulk list, whose lines each hold an id and perhaps an amount."""
+    paid = set()
+    for number, row in enumerate(_rows(file), 1):
+        if row and not (_is_id_heading(row[0]) and len(row) <= 2):
+            if not all(re.fullmatch(r"[$£€]?[0-9.,]+", cell) for cell in row[1:]):
+                raise InputError(
+                    f"{file}, line {number}: expected an id that has been paid and at most an "
+                    f"amount, as in a file STUDY-{BULK}."
+                )
+            paid.add(plain_id(unprotect(row[0])))
+    return paid
+
+
+def _is_id_heading(cell: str) -> bool:
+    return plain_name(cell) in map(plain_name, ID_COLUMNS)
 
 
 def _rows(file: Path) -> list[list[str]]:
+    """The cells that hold something, row by row."""
     if file.suffix.lower() == ".xlsx":
         with open_workbook(file) as book:
-            return [row for sheet in book.sheets for row in book.rows(sheet)]
-    marks = "".join(cells.SEPARATORS)
-    return [re.split(f'["{marks}]', line) for line in cells.read_text(file).splitlines()]
+            rows = [row for sheet in book.sheets for row in book.rows(sheet)]
+    else:
+        marks = "".join(cells.SEPARATORS)
+        rows = [re.split(f'["{marks}]', line) for line in cells.read_text(file).splitlines()]
+    return [[cell.strip() for cell in row if cell.strip()] for row in rows]
 
 
-def payments(
-    chosen: Iterable[tuple[str, Record]], bonuses: pd.Series, ids: list[str], datapipe: DataPipe
-) -> pd.DataFrame:
-    """A row for each distinct id, and one for each online participant whose id is not among them.
-
-    `chosen` holds the study's (participant, record) pairs, and `bonuses` dollars by participant.
-    """
-    names: dict[str, str] = {}
-    done: dict[str, set[str]] = {}
-    for name, record in chosen:
-        if digest := record.get("id_hash"):
-            names[digest] = name
-            done.setdefault(name, set()).add(record["task"])
-    listed = {datapipe.hash_id(one): one for one in progress(ids, "Matching ids", len(ids))}
-    if not listed.keys() & names.keys():
-        raise InputError(
-            f"None of the {len(ids):,} ids has an online record. Check the list, and that "
-            f"{datapipe.experiment!r} is the experiment ID with which the pages were written."
-        )
-    rows = []
-    for digest in listed | names:
-        name = names.get(digest, "")
-        tasks = " and ".join(sorted(done.get(name, ["none"])))
-        rows.append((listed.get(digest, ""), f"{bonuses.get(name, 0):.2f}", tasks, name))
-    return pd.DataFrame(rows, columns=["id", "bonus", "finished", "participant"])
+def earlier_payments(
+    study: Path, judged: Judged, recruits: dict[str, Recruit], given: list[Path]
+) -> dict[str, str]:
+    """The name of the earlier list that each id is in: one `given`, or one beside the study."""
+    names = {f"online-{record['id']}" for _, record in judged}
+    lists = {}
+    for bulk in sorted(study.resolve().parent.glob(f"[!.]*-{BULK}")):
+        # The same people may have been paid for another experiment. Its table names other records.
+        table = bulk.with_name(bulk.name.removesuffix(BULK) + TABLE)
+        if not table.is_file() or any(names.intersection(row) for row in _rows(table)):
+            lists[bulk] = read_paid(bulk)
+    for file in given:
+        lists[file] = read_paid(file)
+        if lists[file] and lists[file].isdisjoint(plain_id(one.id) for one in recruits.values()):
+            raise InputError(f"None of the ids in {file} is in the recruiter's list.")
+    return {one: file.name for file, ids in lists.items() for one in ids}
 
 
-def write_payments(owed: pd.DataFrame, study: Path) -> list[str]:
+def write_payments(
+    study: Path,
+    judged: Judged,
+    bonuses: pd.Series,
+    recruits: dict[str, Recruit],
+    earlier: dict[str, str],
+) -> list[str]:
     """Write the table and Prolific's list beside the study, and say what they hold."""
-    table, bulk = (private_file(study, name) for name in ["payments.csv", "bulk-payments.csv"])
+    table, bulk = private_file(study, TABLE), private_file(study, BULK)
     for file in filter(Path.exists, [table, bulk]):
-        raise InputError(f"{file} exists, and nothing is overwritten. Give the study a new name.")
+        raise InputError(
+            f"{file} exists, and nothing is overwritten. Keep it, so that nobody is paid twice, "
+            "and give the study a new name."
+        )
+    owed = _owed(judged, bonuses, recruits)
+    owed["paid_in"] = [earlier.get(plain_id(one), "") for one in owed["id"]]
+    due = owed.query("id != '' and bonus != '0.00' and paid_in == ''")
     write_csv(owed, table)
-    due = owed[(owed["id"] != "") & (owed["bonus"] != "0.00")]
     bulk.write_bytes(csv_text(due[["id", "bonus"]], header=False).encode())
-    absent, unlisted = (owed["participant"] == "").sum(), (owed["id"] == "").sum()
+
+    games = [record for entry, record in judged if entry.used and entry.task == "monsters"]
+    currency = " or ".join(sorted({game.get("currency", "USD") for game in games}))
+    withdrawn = Counter(owed.query("status in @WITHDRAWN and finished != 'none'")["status"])
+    absent, unlisted = (owed["finished"] == "none").sum(), (owed["id"] == "").sum()
     return [
-        f"{table} says whom to pay what, and {bulk.name} is for Prolific's bulk bonus payment. "
-        "They hold the ids, so keep them private.",
+        *(f"People left out as {status}, with no bonus: {n:,}." for status, n in withdrawn.items()),
         f"Ids with no record: {absent:,}. Participants whose id is not listed: {unlisted:,}.",
+        *(
+            f"Taken as paid, because they are in {name}: {n:,}. Pay that list if you have not."
+            for name, n in Counter(filter(None, owed["paid_in"])).items()
+        ),
+        f"Bonuses to pay now: {len(due):,}, in all {due['bonus'].astype(float).sum():.2f} "
+        f"{currency}".strip()
+        + f". They are in {bulk}, for Prolific's bulk bonus payment.",
+        f"{table.name} has a row for everyone. Both files hold the ids, so keep them private.",
     ]
+
+
+def _owed(judged: Judged, bonuses: pd.Series, recruits: dict[str, Recruit]) -> pd.DataFrame:
+    """A row for each recruit, and for each online participant who is not among them."""
+    names, done = {}, defaultdict(set)
+    for entry, record in judged:
+        if digest := record.get("id_hash"):
+            names[digest] = entry.participant
+            done[digest].add(entry.task)
+    rows = []
+    for digest in recruits | names:
+        name, recruit = names.get(digest, ""), recruits.get(digest, Recruit(""))
+        tasks = " and ".join(sorted(done[digest])) or "none"
+        rows.append((recruit.id, f"{bonuses.get(name, 0):.2f}", tasks, name, recruit.status))
+    return pd.DataFrame(rows, columns=["id", "bonus", "finished", "participant", "status"])

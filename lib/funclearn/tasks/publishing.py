@@ -1,5 +1,6 @@
 """Write the tasks as static pages, and the list of links that stays with the researcher."""
 
+import re
 import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from funclearn.tasks.conditions import LEARNING_TYPES, PAPER, choose_conditions
 from funclearn.tasks.design_script import design_script
 from funclearn.tasks.online import DataPipe, check_address
 from funclearn.tasks.private_files import private_file
-from funclearn.tasks.records import TASKS
+from funclearn.tasks.records import CURRENCY, TASKS
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +37,8 @@ class Experiment:
         if self.links:
             lines.append(f"{self.links} has each person's link and condition. Keep it private.")
             return "\n".join(lines)
-        lines.append("In DataPipe, turn data collection on and data validation off.")
+        lines.append("In DataPipe, turn data collection on.")
+        lines.append("Turn data validation, Psych-DS metadata and the session limit off.")
         if self.counter_size:
             lines.append(f"Turn condition assignment on, with {self.counter_size} conditions.")
         lines.append(f"Everyone's link is {self.entry}?PROLIFIC_PID={{{{%PROLIFIC_PID%}}}}")
@@ -57,6 +59,7 @@ def write_experiment(
     host: str | None = None,
     links: str | Path | None = None,
     datapipe: DataPipe | None = None,
+    currency: str = "USD",
 ) -> Experiment:
     """Write the pages into a new or empty folder, whose entry is `index.html`.
 
@@ -66,6 +69,7 @@ def write_experiment(
 
     The conditions cross `functions`, given as to `simulate_study`, with `horizons` and
     `learning_types`. `consent` is plain text, and `host` the address that the folder will have.
+    The bonus has the paper's amounts in any `currency`.
     """
     folder = user_path(folder)
     tasks = list(tasks or (["monsters"] if datapipe else TASKS))
@@ -73,6 +77,8 @@ def write_experiment(
         raise InputError(f"The tasks must be monsters, confidence or both, not {tasks!r}.")
     if consent is not None and not consent.strip():
         raise InputError("The consent text is empty.")
+    if not re.fullmatch(CURRENCY, currency := currency.upper()):
+        raise InputError(f"The currency must be a code such as USD or GBP, not {currency!r}.")
     if datapipe and links:
         raise InputError("With DataPipe everyone has the same link, so there is no list of links.")
     entry = _entry(host, secure=bool(datapipe))
@@ -80,7 +86,7 @@ def write_experiment(
     cells = len(conditions.groups) * len(TESTS)
     assignments = assign(cells if datapipe else participants, seed, conditions.groups)
 
-    script = design_script(assignments, seed, conditions, tasks, consent, datapipe)
+    script = design_script(assignments, seed, conditions, tasks, consent, datapipe, currency)
     with new_folder(folder) as draft:
         _write_pages(draft, script, tasks, datapipe)
         listed = None if datapipe else _write_links(assignments, entry, folder, links)

@@ -4,6 +4,8 @@ import json
 import re
 import zlib
 from collections import Counter
+from functools import cache
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,26 @@ from funclearn.datasets.doozandeh import SCALE
 from funclearn.errors import InputError
 from funclearn.study import design
 from funclearn.tasks.assignments import TESTS
-from funclearn.tasks.conditions import FUNCTION_NAME, PAPER, card_key
+from funclearn.tasks.conditions import FUNCTION_NAME, card_key
 from funclearn.tasks.confidence_design import PREDICT_ABOVE, RATING_RANGE, confidence_trials
 
 FORMAT = "funclearn-record"
-VERSION = 2
+VERSION = 3
 TASKS = ["monsters", "confidence"]
 MAX_BYTES = 1_000_000  # a record has under 10,000
+CURRENCY = "[A-Z]{3}"
 ANY_COUNT = (0, 2**53)
 _SINCE_VERSION_2 = {"design", "id_hash", "check_attempts", "counter", "outcomes"}
+_PAIRS_BEFORE_VERSION_3: list[tuple[design.Card, design.Card]] = [
+    ((2, 3, 3), (5, 3, 3)),
+    ((3, 1, 4), (3, 4, 4)),
+    ((4, 2, 5), (4, 2, 2)),
+    ((5, 1, 2), (1, 5, 2)),
+    ((4, 1, 1), (1, 1, 4)),
+    ((2, 5, 1), (2, 1, 5)),
+    ((1, 2, 4), (5, 2, 2)),
+    ((1, 1, 5), (1, 4, 2)),
+]
 
 type Record = dict[str, Any]
 
@@ -82,7 +95,26 @@ def parse_record(content: bytes, file: Path) -> Record:
 
 def true_outcomes(record: Record) -> dict[str, int]:
     """The fruits of each card in a monster game, by `card_key`."""
-    return record.get("outcomes") or PAPER.outcomes[record["function_type"]]
+    return record.get("outcomes") or _paper_outcomes(record["function_type"])
+
+
+@cache
+def _paper_outcomes(name: str) -> dict[str, int]:
+    """Of every possible card, since the versions' pairs differ."""
+    low, high = design.FEATURE_RANGE
+    cards = product(range(low, high + 1), repeat=len(design.FEATURES))
+    return {card_key(card): int(design.FUNCTIONS[name](card)) for card in cards}
+
+
+def _tests_due(record: Record) -> tuple[dict[str, int], list[tuple[design.Card, design.Card]]]:
+    """The number of estimates of each kind, and the pairs, that this record's pages asked for."""
+    horizon = record["horizon"]
+    if record["version"] >= 3:
+        order = tuple(map(design.FEATURE_NAMES.index, record["features"]))
+        return design.trial_counts(horizon), design.PAIRS_BY_ORDER[order]
+    unseen = len(design.LEARNING_CARDS) - horizon
+    counts = {"recall": 5 * (horizon >= 5), "interpolation": min(5, unseen), "extrapolation": 8}
+    return counts, _PAIRS_BEFORE_VERSION_3
 
 
 def _expect(holds: object, what: str) -> None:
@@ -107,7 +139,10 @@ def _check_heading(record: Record) -> None:
     _whole([record], "restarts", ANY_COUNT)
     _expect(record["task"] in _CHECKS, f"the task {' or '.join(_CHECKS)}")
     _expect(re.fullmatch("[0-9a-f]{12}", record["id"]), "an id of 12 hexadecimal digits")
-    _expect(re.fullmatch("[0-9-]{10}T[0-9:]{8}Z", record["started"]), "a starting time in UTC")
+    for field in ["started", "finished"] if record["version"] >= 3 else ["started"]:
+        _expect(re.fullmatch("[0-9-]{10}T[0-9:]{8}Z", record[field]), f"`{field}` in UTC")
+    if record["version"] < 3:
+        _expect(not record.keys() & {"finished", "currency"}, "no fields of version 3")
     participant = record["participant"]
     _expect(participant is None or re.fullmatch("[0-9]{1,9}", participant), "a link's number")
     if record["version"] == 1:
@@ -119,13 +154,13 @@ def _check_heading(record: Record) -> None:
         _expect(sound, f"`{field}` to be null or {digits} hexadecimal digits")
 
 
-def _check_function(record: Record) -> None:
+def _check_function(record: Record, cards: list[design.Card]) -> None:
     name, own = record["function_type"], record.get("outcomes")
     if name in design.FUNCTIONS:
         _expect(own is None, f"the paper's {name} function")
         return
     _expect(re.fullmatch(FUNCTION_NAME, name) and own, "one of the conditions")
-    values = [{"outcomes": record["outcomes"][card_key(card)]} for card in design.CARDS]
+    values = [{"outcomes": record["outcomes"][card_key(card)]} for card in cards]
     _whole(values, "outcomes", design.OUTCOME_RANGE)
 
 
@@ -133,14 +168,19 @@ def _check_monsters(record: Record) -> None:
     learning, estimates, pairs = record["learning"], record["estimates"], record["pairs"]
     learning_type, horizon = record["learning_type"], record["horizon"]
     _whole([record], "horizon", (0, len(design.LEARNING_CARDS)))
-    _check_function(record)
+    _expect(sorted(record["features"]) == sorted(design.FEATURE_NAMES), "the three features")
+    counts, pairs_due = _tests_due(record)
+    cards = [*design.LEARNING_CARDS, *design.EXTRAPOLATION_CARDS, *chain(*pairs_due)]
+    _check_function(record, cards)
+    if record["version"] >= 3:
+        _expect(learning_type in design.learning_types(horizon), "one of the conditions")
+        _expect(re.fullmatch(CURRENCY, record["currency"]), "a currency's code")
     if record.get("counter") is not None:
         _whole([record], "counter", ANY_COUNT)
         _whole([record], "counter_size", ANY_COUNT)
     known = learning_type in design.LEARNING_TYPES
     _expect(known and (learning_type == "none") == (horizon == 0), "one of the conditions")
     _expect(record["first_test"] in TESTS, f"{' or '.join(TESTS)} as the first test")
-    _expect(sorted(record["features"]) == sorted(design.FEATURE_NAMES), "the three features")
     _whole(learning + estimates + pairs, "ms", ANY_COUNT)
 
     seen = set(_cards(learning)) & set(design.LEARNING_CARDS)
@@ -157,14 +197,14 @@ def _check_monsters(record: Record) -> None:
         "extrapolation": set(design.EXTRAPOLATION_CARDS),
     }
     asked = dict(zip(_cards(estimates), (row["trial_type"] for row in estimates), strict=True))
-    due = Counter(design.trial_counts(horizon))
+    due = Counter(counts)
     complete = Counter(asked.values()) == due and len(estimates) == due.total()
     _expect(complete, f"{due.total()} estimates of different cards")
     _expect(all(card in allowed[kind] for card, kind in asked.items()), "each test's own cards")
     _whole(estimates, "estimate", design.OUTCOME_RANGE)
 
     shown = zip(_cards(pairs, "left"), _cards(pairs, "right"), strict=True)
-    _expect(sorted(map(sorted, shown)) == sorted(map(sorted, design.PAIRS)), "each pair once")
+    _expect(sorted(map(sorted, shown)) == sorted(map(sorted, pairs_due)), "each pair once")
     _expect(all(row["choice"] in ("left", "right") for row in pairs), "choices of left or right")
 
 

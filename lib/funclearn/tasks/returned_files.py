@@ -3,15 +3,21 @@
 import os
 import zlib
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path, PurePosixPath
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from funclearn.errors import InputError
 from funclearn.tasks.records import MAX_BYTES, BadRecord, Record, parse_record, read_record
 
 type Returned = Iterator[tuple[str, Record | str]]
 
+MAX_DEPTH = 4  # of zips in zips; a download from Zenodo has 2
+MAX_UNPACKED = 500_000_000  # bytes from one zip, with the zips in it
+
 # The last is raised for a password, or for a method of compression that Python lacks.
 _ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+_DAMAGED = "is a zip that cannot be read. Download it again, or move it away"
 
 
 def is_zip(file: Path | PurePosixPath) -> bool:
@@ -31,7 +37,7 @@ def returned_files(source: Path) -> Returned:
             elif not os.access(file, os.R_OK | os.X_OK):
                 yield name, "a folder that you may not read"
         elif is_zip(file):
-            yield from _zipped(file, name)
+            yield from _Unpacker().read(file, name)
         else:
             try:
                 yield name, read_record(file)
@@ -43,25 +49,46 @@ def _is_hidden(name: str) -> bool:
     return any(part.startswith(".") for part in PurePosixPath(name).parts)
 
 
-def _zipped(file: Path, name: str) -> Returned:
-    """Nothing is unpacked to disk, and no more of a member is read than a record could hold."""
-    try:
-        archive = ZipFile(file)
-    except _ZIP_ERRORS:
-        yield name, "a zip that cannot be read; download it again"
-        return
-    with archive:
-        for member in archive.infolist():
-            inner = f"{name}/{member.filename}"
-            if member.is_dir() or _is_hidden(member.filename):
-                continue
-            if is_zip(PurePosixPath(inner)):
-                yield inner, "a zip within a zip; unpack the outer one to use it"
-                continue
-            try:
-                with archive.open(member) as stream:
-                    yield inner, parse_record(stream.read(MAX_BYTES + 1), Path(inner))
-            except BadRecord as bad:
-                yield inner, bad.reason
-            except _ZIP_ERRORS:
-                yield inner, "damaged in the zip, or locked by a password"
+class _Unpacker:
+    """Reads one zip in memory. A zip that it cannot read may hold many people, so that stops it."""
+
+    unpacked = 0
+
+    def read(self, file: Path | BytesIO, name: str, depth: int = 1) -> Returned:
+        if depth > MAX_DEPTH:
+            raise _unread(name, f"lies more than {MAX_DEPTH} zips deep. Unpack the outer ones")
+        try:
+            archive = ZipFile(file)
+        except _ZIP_ERRORS:
+            raise _unread(name, _DAMAGED) from None
+        with archive:
+            for member in archive.infolist():
+                if not (member.is_dir() or _is_hidden(member.filename)):
+                    yield from self._member(archive, member, f"{name}/{member.filename}", depth)
+
+    def _member(self, archive: ZipFile, member: ZipInfo, name: str, depth: int) -> Returned:
+        nested = is_zip(PurePosixPath(name))
+        size = member.file_size if nested else min(member.file_size, MAX_BYTES + 1)
+        self.unpacked += max(size, 1000)  # so that empty files are limited too
+        if self.unpacked > MAX_UNPACKED:
+            limit = f"{MAX_UNPACKED // 10**6} MB"
+            raise _unread(name, f"takes its zip over {limit} unpacked. Unpack the records yourself")
+        try:
+            with archive.open(member) as stream:
+                content = stream.read(size)
+        except _ZIP_ERRORS:
+            if nested:
+                raise _unread(name, _DAMAGED) from None
+            yield name, "damaged in the zip, or locked by a password"
+            return
+        if nested:
+            yield from self.read(BytesIO(content), name, depth + 1)
+            return
+        try:
+            yield name, parse_record(content, Path(name))
+        except BadRecord as bad:
+            yield name, bad.reason
+
+
+def _unread(name: str, why: str) -> InputError:
+    return InputError(f"Nothing was collected, because {name!r} {why}.")
