@@ -119,6 +119,15 @@ def test_estimates_are_near_least_squares(formula, term, column):
     assert fit.effects.log_bf.max() > np.log(100)
 
 
+@pytest.mark.parametrize("formula", [*FORMULAS, "y ~ log(a + 9) * g"])
+def test_the_intercept_is_that_of_the_uncentred_columns(formula):
+    design = summarise(formula, unbalanced().eval("a = a + 5")).design
+    centred, plain = (
+        np.linalg.lstsq(d.x, d.y)[0] for d in (design, design.recoded((False, False)))
+    )
+    assert (design.to_zero[0] @ centred)[0] == pytest.approx(plain[0])
+
+
 def test_a_number_for_the_intercept_is_a_prior_on_the_prediction_at_zero():
     statistics = summarise("y ~ a * b", table := unbalanced().eval("a = a + 5").eval("b = b + 3"))
     rows = Prior(intercept_sd=7).rows(statistics)[:, :-1]

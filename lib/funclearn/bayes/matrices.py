@@ -68,16 +68,16 @@ class Design:
         That is the prediction where every uncentred column is 0. Centring moves it elsewhere.
         """
 
-        def change(terms: tuple[Term, ...], fitted: pd.DataFrame) -> np.ndarray:
+        def change(terms: tuple[Term, ...], coding: Coding, fitted: pd.DataFrame) -> np.ndarray:
             matrix = np.eye(fitted.shape[1])
-            if () in terms and len(matrix) > 1:
+            if () in terms and any(p.centre for parts in coding.columns.values() for p in parts):
                 plain = code(terms, self.variables, self.rows, None, {}).matrix(self.rows)
-                if not plain.equals(fitted):
-                    sizes = np.linalg.norm(plain, axis=0)
-                    matrix[0] = np.linalg.lstsq(plain / sizes, fitted, 1e-300)[0][0] / sizes[0]
+                sizes = np.linalg.norm(plain, axis=0).clip(1e-300)
+                matrix[0] = np.linalg.lstsq(plain / sizes, fitted, 1e-300)[0][0] / sizes[0]
             return matrix
 
-        return change(self.formula.fixed, self.x), change(self.formula.random, self.z)
+        fixed, random = self.formula.fixed, self.formula.random
+        return change(fixed, self.fixed, self.x), change(random, self.random, self.z)
 
     @property
     def terms(self) -> tuple[str, ...]:

@@ -70,9 +70,10 @@ class Regression:
     @cached_property
     def draws(self) -> Draws:
         """The posterior's draws as arrays, with each group's effect drawn as well."""
-        beta, sigma, roots = self._parameters()
-        effects = self._model.draw_effects(beta, sigma, roots, self._rng(0)) if roots else []
-        return replace(self._population, effects=effects)
+        if not (draws := self._population).roots:
+            return draws
+        effects = self._model.draw_effects(draws.beta, draws.sigma, draws.roots, self._rng(0))
+        return replace(draws, effects=effects)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """For each row, the expected outcome with its 95% HDI, and where a new outcome would fall.
@@ -116,7 +117,8 @@ class Regression:
 
     def replicate(self, times: int, seed: int | None = None) -> np.ndarray:
         """Posterior predictive outcomes (times, rows), each from new people in the same design."""
-        rng, (beta, sigma, roots) = np.random.default_rng(seed), self._parameters()
+        rng, draws = np.random.default_rng(seed), self._population
+        beta, sigma, roots = draws.beta, draws.sigma, draws.roots
         some = rng.integers(len(beta), size=times)
         roots, sigma = [root[some] for root in roots], None if sigma is None else sigma[some]
         effects = [
@@ -157,9 +159,6 @@ class Regression:
             shaped = values[:, order].reshape(len(at["chain"]), -1, self.rows)
             trace[group] = xr.Dataset({name: (list(at), shaped)}, at)
         return trace
-
-    def _parameters(self) -> tuple[np.ndarray, np.ndarray | None, list[np.ndarray]]:
-        return self._population.beta, self._population.sigma, self._population.roots
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, purpose])
