@@ -59,15 +59,17 @@ class Stack:
 
     @cached_property
     def _variances(self) -> Array:
-        # Measured from the chosen option, a constant term has no variance even after rounding.
-        chosen = self.values[:, np.arange(len(self.chosen)), self.chosen]
-        usual = np.sort(np.abs(chosen))[:, int(0.9 * (len(self.chosen) - 1)), None, None]
+        def among(options: Mask) -> Array:
+            # Measured from one of them, a constant term has no variance even after rounding.
+            first = np.take_along_axis(self.values, options.argmax(axis=2)[..., None], axis=2)
+            some = options.any(axis=2)
+            return (self.values - first).var(axis=2, where=options | ~some[..., None]) * some
+
+        sizes = np.sort(np.abs(self.values[:, np.arange(len(self.chosen)), self.chosen]))
+        usual = sizes[:, int(0.9 * (len(self.chosen) - 1)), None, None]
         ordinary = self.available & (np.abs(self.values) <= PENALTY * usual)
-        gaps, empty = self.values - chosen[..., None], ~ordinary.any(axis=2)
-        whole = gaps.var(axis=2, where=self.available)
-        if (ordinary == self.available).all():
-            return np.array([whole, whole])
-        return np.array([gaps.var(axis=2, where=ordinary | empty[..., None]) * ~empty, whole])
+        whole = among(self.available[None])
+        return np.array([whole if (ordinary == self.available).all() else among(ordinary), whole])
 
 
 class Fit(NamedTuple):
@@ -96,11 +98,10 @@ class ChoiceRule:
         A fit whose nll is above `ceiling` is of no interest, and may be left rough.
         """
         paired, (bounds, starts) = "beta" in stack.names, self._region(stack, trials)
-        if near and near.names == stack.names:
-            # Weights that make every choice certain leave Newton's method no curve to follow.
-            sharp = 20 * bounds[:, 1] / WEIGHT_LIMIT
-            if "tau" in stack.names or (np.abs(near.weights) <= sharp).all():
-                starts[0] = near.weights
+        warm = near.weights if near and near.names == stack.names else None
+        # Signed weights that make every choice certain leave Newton's method no curve to follow.
+        if warm is not None and ("tau" in stack.names or (abs(warm) <= bounds[:, 1] / 500).all()):
+            starts[0] = warm
 
         def best(problem: Problem, ceiling: float) -> tuple[float, Array, float]:
             results = [fit_weights(problem, bounds, paired, w, ceiling) for w in starts]
@@ -180,7 +181,7 @@ class ChoiceRule:
         if self.lapse[0] < self.lapse[1]:
             values["lapse"], bounds["lapse"] = fit.lapse, self.lapse
         marked = {name: on_edge(x, *bounds[name]) for name, x in values.items()}
-        signed = [name for name in values if name.startswith(WEIGHT) and values[name] != 0]
+        signed = [] if "tau" in values else [name for name in fit.names if values[name] != 0]
         if any(marked[name] for name in signed):
             # Weights that grow without limit together stop when the first meets its bound.
             marked |= {name: abs(values[name]) > bounds[name][1] / 100 for name in signed}
@@ -215,7 +216,7 @@ class ChoiceRule:
         if isnan(sum(stack.units)):
             fine, coarse = (
                 tuple(
-                    sd or 1.0 if isnan(unit) else unit
+                    (sd or 1.0) if isnan(unit) else unit
                     for unit, sd in zip(stack.units, sds, strict=True)
                 )
                 for sds in stack.spreads(trials).tolist()

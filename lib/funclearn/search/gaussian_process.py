@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from funclearn.search.gaussian import posteriors
 from funclearn.search.grids import Point, grid_axis, lowest_point
 from funclearn.search.hyperparameters import best_thetas
 from funclearn.search.kernels import RBF, Kernel, KernelFunction, Linear, as_kernel
+from funclearn.search.numerics import compiled
 from funclearn.search.task import Array, Pair, Task, finite
 
 FITTED_NOISE = (0.005, 0.5)
@@ -113,13 +114,7 @@ class GaussianProcess(Learner):
     ) -> Iterator[tuple[Pair, int, int]]:
         """λ's bounds in even steps, with the first and last prefix for which they hold."""
         unit, enough = _standard_step(task), _seen_enough(seen, self.refit_from)
-        points = seen / (unit * task.even.step)
-        gaps = cdist(points, points).round(6)
-        gaps[(gaps > 1) | (gaps < 1e-3)] = 1.0  # inputs that all but coincide are repeats
-        least = [1.0] * (len(seen) + 1)
-        if gaps.min(initial=1) < 1:
-            least[1:] = np.minimum.accumulate(gaps).diagonal().tolist()
-            least = list(accumulate(least, min))
+        least = _smallest_gaps(seen / (unit * task.even.step)).tolist()
         for gap, run in groupby(range(first, len(seen) + 1), lambda n: least[n * (n >= enough)]):
             prefixes = list(run)
             yield (SHORTEST * gap * unit, LONGEST * unit), prefixes[0], prefixes[-1]
@@ -155,10 +150,12 @@ class GaussianProcess(Learner):
         seen: Array, y: Array, first: int,
     ) -> Beliefs:  # fmt: skip
         """Beliefs after each prefix of y from `first`, each with its own θ within the bounds."""
-        held, enough = bounds.copy(), max(first, _seen_enough(seen, self.refit_from))
-        held[:, :2] = (bounds[0, :2] + bounds[1, :2]) / 2
-        early = _thetas(held, distance, gram, y[: enough - 1], first)
-        thetas = np.concatenate([early, _thetas(bounds, distance, gram, y, enough)])
+        held, (low, high) = bounds.copy(), bounds.tolist()
+        enough = first if low[:2] == high[:2] else max(first, _seen_enough(seen, self.refit_from))
+        thetas = _thetas(bounds, distance, gram, y, enough)
+        if enough > first:
+            held[:, :2] = (bounds[0, :2] + bounds[1, :2]) / 2
+            thetas = np.concatenate([_thetas(held, distance, gram, y[: enough - 1], first), thetas])
         mean, sd, evidence = posteriors(thetas, distance, gram, prior, y)
         length_scale, signal_sd, noise_sd = np.exp(thetas.T)
         return Beliefs(mean, sd, length_scale, signal_sd, noise_sd, evidence)
@@ -227,6 +224,21 @@ def _standard_step(task: Task) -> float:
     """The step of a grid of 27 options over this task's ranges, in the steps of `task.even`."""
     features = int(np.count_nonzero(np.ptp(task.options, axis=0))) or 1
     return task.most_steps / max(round(CARDS ** (1 / features) - 1, 9), 1)
+
+
+@compiled
+def _smallest_gaps(points: Array) -> Array:
+    """The smallest distance among the first 0, 1, … points, up to 1. The tiniest are repeats."""
+    least = np.ones(len(points) + 1)
+    for i in range(len(points)):
+        least[i + 1] = least[i]
+        for j in range(i):
+            square = 0.0
+            for k in range(points.shape[1]):
+                square += (points[i, k] - points[j, k]) ** 2
+            if 1e-6 < square < (1 - 1e-4) * least[i + 1] ** 2:
+                least[i + 1] = np.sqrt(square)
+    return least
 
 
 def _seen_enough(seen: Array, wanted: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class Model:
         object.__setattr__(self, "strategy", strategy)
         object.__setattr__(self, "lapse", (float(rate.flat[0]), float(rate.flat[-1])))
 
-    @property
+    @cached_property
     def is_pointwise(self) -> bool:
         """Whether the strategy is one of the paper's, whose terms are the learner's beliefs."""
         return self.strategy in _POINTWISE and not isinstance(self.learner, NoLearner)
@@ -112,9 +113,11 @@ class Model:
         Only a lapse can take an option that the strategy rules out.
         """
         guess = available / available.sum(axis=-1, keepdims=True)
-        stacked = np.array(list(terms.values())).reshape(len(terms), *available.shape)
-        utility, tau, available = np.zeros(available.shape), 1.0, on_offer(stacked, available)
-        for key, values in zip(terms, stacked, strict=True):
+        if not self.is_pointwise:
+            stacked = np.array(list(terms.values())).reshape(len(terms), *available.shape)
+            available, terms = on_offer(stacked, available), dict(zip(terms, stacked, strict=True))
+        utility, tau = np.zeros(available.shape), 1.0
+        for key, values in terms.items():
             if key == "tau" and key not in parameters and is_flat(values, available):
                 continue  # a strategy of named terms may return 0 where it has no preference
             value = parameters.get(key, np.nan)
