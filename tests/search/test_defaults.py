@@ -131,6 +131,14 @@ def test_minus_infinity_or_a_large_penalty_takes_an_option_off_the_offer(obeyed,
     assert PooledLogit(result.terms("0"), 0).spread == pytest.approx(means.std(1).mean(), rel=0.3)
 
 
+def test_a_large_penalty_does_not_hide_a_term_that_is_zero_for_the_chosen():
+    def stay(penalty):
+        return Model(None, lambda t: {"near": np.where(ARMS.x == 5, penalty, nearness(t))})
+
+    result = compare(play(stay(-np.inf), 3, 12, weight_near=4), stay(-np.inf), stay(-1e9))
+    assert result.fits.nll[0] == pytest.approx(result.fits.nll[1], abs=1e-4)
+
+
 def test_a_negative_weight_does_not_bring_the_option_back():
     p = search.choice_probabilities(no_repeat(named=True), TASK, [3], [80], weight_mean=-2)
     mean = search.predict(GP, TASK, [3], [80]).mean / 100
@@ -200,10 +208,19 @@ def strayed():
     return choices.assign(x=choices.x.mask(choices.index == 5, (choices.x + 6) % 12))
 
 
+@pytest.fixture(scope="module")
+def wandered():
+    """Only a mix of two terms is never wrong, until one leap."""
+    x = [3, 4, 4, 5, 6, 11, 3, 3, 2, 1, 1, 2, 7, 8, 9, 9, 8, 8]
+    columns = {"round": np.repeat(range(3), 6), "trial": range(18), "x": x, "outcome": TRUTH[x]}
+    return pd.DataFrame(columns).assign(participant="p")
+
+
 @pytest.mark.parametrize(
     ("table", "parts"),
     [
         ("strayed", lambda t: (nearness(t),)),
+        ("wandered", lambda t: (1.0 - is_last(t), nearness(t))),
         ("broken", lambda t: (t.mean, 1.0 - is_last(t))),
         ("broken", lambda t: (1.0 - is_last(t), t.mean)),
     ],

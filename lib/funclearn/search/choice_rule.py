@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from math import isnan
 from typing import NamedTuple
 
@@ -41,12 +40,6 @@ class Stack:
         """Whether each choice was of an option that the strategy offers."""
         return self.available[np.arange(len(self.chosen)), self.chosen]
 
-    @cached_property
-    def obeyed(self) -> Mask:
-        """By term and choice: whether no option on offer had more of it than the chosen one."""
-        top = np.where(self.available, self.values, -np.inf).max(axis=2)
-        return self.values[:, np.arange(len(self.chosen)), self.chosen] >= top
-
     def spreads(self, trials: Indices | slice) -> Array:
         """Each term's SD among the options on offer: a row without penalties, and one with them.
 
@@ -55,7 +48,7 @@ class Stack:
         variances = self._variances[:, :, trials]
         spreads = np.sqrt(variances.sum(axis=2) / variances.shape[2])
         spreads[spreads < 1e-100] = 0.0
-        return np.where(spreads > 0, spreads, spreads[1])
+        return np.where(spreads > 0, spreads, spreads[-1])
 
     @cached_property
     def _variances(self) -> Array:
@@ -65,9 +58,10 @@ class Stack:
             some = options.any(axis=2)
             return (self.values - first).var(axis=2, where=options | ~some[..., None]) * some
 
-        sizes = np.sort(np.abs(self.values[:, np.arange(len(self.chosen)), self.chosen]))
-        usual = sizes[:, int(0.9 * (len(self.chosen) - 1)), None, None]
-        ordinary = self.available & (np.abs(self.values) <= PENALTY * usual)
+        sizes, count = np.abs(self.values), len(self.chosen)
+        chosen = np.sort(sizes[:, np.arange(count), self.chosen])[:, int(0.9 * (count - 1))]
+        least = sizes.min(axis=(1, 2), where=sizes > 0, initial=np.inf)
+        ordinary = self.available & (sizes <= PENALTY * np.maximum(chosen, least)[:, None, None])
         whole = among(self.available[None])
         return np.array([whole if (ordinary == self.available).all() else among(ordinary), whole])
 
@@ -78,6 +72,7 @@ class Fit(NamedTuple):
     lapse: float
     names: tuple[str, ...]
     bounds: Array  # as in `fit_weights`
+    sizes: Array  # for each weight, a value at which its term makes choices all but certain
 
 
 @dataclass(frozen=True)
@@ -97,10 +92,10 @@ class ChoiceRule:
 
         A fit whose nll is above `ceiling` is of no interest, and may be left rough.
         """
-        paired, (bounds, starts) = "beta" in stack.names, self._region(stack, trials)
+        paired, (bounds, sizes, starts) = "beta" in stack.names, self._region(stack, trials)
         warm = near.weights if near and near.names == stack.names else None
         # Signed weights that make every choice certain leave Newton's method no curve to follow.
-        if warm is not None and ("tau" in stack.names or (abs(warm) <= bounds[:, 1] / 500).all()):
+        if warm is not None and ("tau" in stack.names or (abs(warm) <= sizes / 500).all()):
             starts[0] = warm
 
         def best(problem: Problem, ceiling: float) -> tuple[float, Array, float]:
@@ -114,7 +109,7 @@ class ChoiceRule:
             # With lapses the likelihood can have several peaks.
             starts += [factor * result[1] for factor in SHARPENINGS]
             result = best(self._problem(stack, trials, self.lapse), ceiling)
-        return Fit(*self._converged(result), stack.names, bounds)
+        return Fit(*self._converged(result), stack.names, bounds, sizes)
 
     def unlimited(
         self, stack: Stack, trials: Indices, fit: Fit, flagged: Collection[str]
@@ -122,15 +117,17 @@ class ChoiceRule:
         """The weights on which these trials set no upper limit, and the nll that they approach."""
         if "tau" not in fit.names:
             return [name in flagged for name in fit.names], fit.nll
-        ways = [[True] * len(fit.names)] if fit.weights[0] > fit.bounds[0, 1] / 2 else []
-        if "beta" in fit.names:
-            alone = [True, True] if fit.lapse else stack.obeyed[:, trials].all(axis=1)
-            ways += compress([[True, False], [False, True]], alone)
-        for way in ways:
-            further = fit._replace(weights=fit.weights * np.where(way, 1e3, 1))
-            if (limit := self.score(stack, trials, further)) <= fit.nll + 1e-6:
-                return way, limit
-        return [False] * len(fit.names), fit.nll
+        sizes, problem = fit.sizes, self._problem(stack, trials, self.lapse)
+        is_level = fit.weights[0] > sizes[0] / 2
+        if "beta" in fit.names and not is_level:
+            (a, b), (_, c) = (choice_nll(fit.weights, problem)[2] * np.outer(sizes, sizes)).tolist()
+            is_level = a * c - b * b <= a + c  # the nll hardly curves, in some direction
+        if not is_level:
+            return [False] * len(sizes), fit.nll
+        # Fit them as named terms, with far wider bounds that all but rule out a negative weight.
+        wide = np.outer(sizes, [-1e-30, 1e3])
+        weights = fit_weights(problem, wide, False, fit.weights, np.inf)[1]
+        return (weights > 10 * sizes).tolist(), choice_nll(weights, problem)[0]
 
     def tempered(
         self, stack: Stack, trials: Indices, fit: Fit, unlimited: list[bool], limit: float
@@ -140,31 +137,11 @@ class ChoiceRule:
         Someone who never repeated a choice would otherwise be certain never to. The weights stop
         where the nll is ½ above its `limit`, as if half of an exception had been seen.
         """
-        loose = np.array(unlimited, dtype=bool)
-
-        def within(log_share: float) -> Fit:
-            bounds, share, start = fit.bounds.copy(), np.exp(log_share), fit.weights * ~loose
-            if "tau" in fit.names:
-                caps = fit.weights * np.where(loose, share, 1)
-                # The second row bounds β, the ratio of the weights. It is free if only τ moves.
-                caps[1:] = np.where(loose[1:], caps[1:] / caps[0], bounds[1:, 1])
-                bounds[:, 1] = caps.clip(*bounds.T)
-            else:
-                bounds[loose] = np.outer(share * np.abs(fit.weights[loose]), [-1, 1])
-            problem = self._problem(stack, trials, self.lapse)
-            result = fit_weights(problem, bounds, "beta" in fit.names, start, np.inf)
-            return Fit(*self._converged(result), fit.names, fit.bounds)
-
-        if any(unlimited) and fit.weights[loose].any() and fit.nll < limit + 0.5:
-            low, high = -40.0, 0.0
-            for _ in range(17):
-                middle = (low + high) / 2
-                low, high = (middle, high) if within(middle).nll > limit + 0.5 else (low, middle)
-            fit = within(high)
-        if fit.lapse < self.lapse[1] and (stack.available != self.person.available).any():
-            # Likewise, someone who never took an option that is ruled out may yet do so.
-            fit = fit._replace(lapse=min(max(fit.lapse, 0.5 / len(trials)), self.lapse[1]))
-        return fit
+        if any(unlimited) and fit.weights[unlimited].any() and fit.nll < limit + 0.5:
+            fit = self._pulled_back(self._problem(stack, trials, self.lapse), fit, unlimited, limit)
+        # Likewise, someone who never lapsed may yet do so.
+        lapse = min(max(fit.lapse, 0.5 / len(trials)), self.lapse[1])
+        return fit if lapse == fit.lapse else fit._replace(lapse=lapse)
 
     def score(self, stack: Stack, trials: Indices, fit: Fit) -> float:
         """The nll of these trials, with nothing fitted to them."""
@@ -203,15 +180,37 @@ class ChoiceRule:
             marked |= {"tau", "beta"}
         return marked
 
-    def _region(self, stack: Stack, trials: Indices) -> tuple[Array, list[Array]]:
-        """The bounds of the weights, as `fit_weights` takes them, and where to start."""
+    def _pulled_back(self, problem: Problem, fit: Fit, loose: list[bool], limit: float) -> Fit:
+        """Lower one ceiling on the loose weights, each in its term's units, by bisection."""
+        box, sizes, paired = fit.bounds.copy(), fit.sizes, "beta" in fit.names
+        if paired:
+            box[1] *= box[0]
+
+        start = np.where(loose, np.sign(fit.weights) * sizes / WEIGHT_LIMIT, fit.weights)
+
+        def within(log_share: float) -> tuple[float, Array, float]:
+            cap = np.where(loose, np.exp(log_share) * sizes, np.inf)[:, None]
+            bounds = box.clip(-cap, np.maximum(cap, box[:, :1]))
+            return self._converged(fit_weights(problem, bounds, False, start, np.inf))
+
+        low, high = -30.0, 10.0
+        for _ in range(17):
+            middle = (low + high) / 2
+            low, high = (middle, high) if within(middle)[0] > limit + 0.5 else (low, middle)
+        nll, weights, lapse = within(high)
+        if paired:  # keep β within its bounds
+            weights = np.maximum(weights, weights[::-1] * [1 / fit.bounds[1, 1], fit.bounds[1, 0]])
+        return fit._replace(nll=nll, weights=weights, lapse=lapse)
+
+    def _region(self, stack: Stack, trials: Indices) -> tuple[Array, Array, list[Array]]:
+        """The bounds of the weights, their sizes, and where to start."""
         if "tau" not in stack.names:
             spread, whole = stack.spreads(trials)
             size = 1 / np.where(spread > 0, spread, np.inf)
             # From zero, a penalty's steep wall would stall the search.
             past = size * (spread < whole / 100) / 100
             starts = [0 * size, past, -past] if past.any() else [0 * size]
-            return np.outer(WEIGHT_LIMIT * size, [-1, 1]), starts
+            return np.outer(WEIGHT_LIMIT * size, [-1, 1]), WEIGHT_LIMIT * size, starts
         fine = coarse = stack.units
         if isnan(sum(stack.units)):
             fine, coarse = (
@@ -224,7 +223,8 @@ class ChoiceRule:
         tau = self.tau_bounds or (TAU_BOUNDS[0] * fine[0], TAU_BOUNDS[1] * coarse[0])
         ratios = fine[0] / coarse[-1], coarse[0] / fine[-1]
         beta = self.beta_bounds or (BETA_BOUNDS[0] * ratios[0], BETA_BOUNDS[1] * ratios[1])
-        return np.array([(1 / tau[1], 1 / tau[0]), beta][: len(fine)]), [np.reciprocal(fine)]
+        bounds, start = np.array([(1 / tau[1], 1 / tau[0]), beta][: len(fine)]), np.reciprocal(fine)
+        return bounds, start * (fine[0] / tau[0]), [start]
 
     def _converged(self, result: tuple[float, Array, float]) -> tuple[float, Array, float]:
         if isnan(result[0]):

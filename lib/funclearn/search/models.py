@@ -100,7 +100,8 @@ class Model:
             if np.isnan(values).any():
                 hint = "; a baseline has no mean or SD" * isinstance(self.learner, NoLearner)
                 raise InputError(f"The strategy {name} returned a missing value{hint}")
-            values.clip(-LARGEST_UTILITY, LARGEST_UTILITY, out=values, where=np.isfinite(values))
+            values[values <= -LARGEST_UTILITY] = -np.inf
+            values[(values > LARGEST_UTILITY) & (values < np.inf)] = LARGEST_UTILITY
         return terms
 
     def probabilities(
