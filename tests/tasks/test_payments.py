@@ -116,7 +116,10 @@ def test_collecting_again_pays_only_the_new_people(send, tmp_path, monsters):
     assert table["paid_in"].tolist() == ["monday-bulk-payments.csv", "", ""]
 
     command = ["collect", str(records), "--ids", str(paying["ids"]), "--datapipe", PIPE.experiment]
-    paid = ["--paid", str(tmp_path / "monday-bulk-payments.csv")]
+    (tmp_path / "monday-bulk-payments.csv").rename(tmp_path / "done.csv")
+    with pytest.raises(InputError, match=r"monday-bulk-payments\.csv is gone"):
+        collect(records, tmp_path / "sunday", **paying)
+    paid = ["--paid", str(tmp_path / "done.csv")]
     assert main([*command, str(tmp_path / "elsewhere" / "study"), *paid]) == 0
     assert bulk_ids(tmp_path / "elsewhere" / "study") == [BOB]
 

@@ -99,12 +99,21 @@ def earlier_payments(
 ) -> dict[str, str]:
     """The name of the earlier list that each id is in: one `given`, or one beside the study."""
     names = {f"online-{record['id']}" for _, record in judged}
-    lists = {}
-    for bulk in sorted(study.resolve().parent.glob(f"[!.]*-{BULK}")):
+    folder, lists = study.resolve().parent, {}
+    stems = {
+        file.name.removesuffix(BULK).removesuffix(TABLE) for file in folder.glob(f"[!.]*-{TABLE}")
+    }
+    for table, bulk in ((folder / f"{s}{TABLE}", folder / f"{s}{BULK}") for s in sorted(stems)):
         # The same people may have been paid for another experiment. Its table names other records.
-        table = bulk.with_name(bulk.name.removesuffix(BULK) + TABLE)
-        if not table.is_file() or any(names.intersection(row) for row in _rows(table)):
+        if table.is_file() and not any(names.intersection(row) for row in _rows(table)):
+            continue
+        if bulk.is_file():
             lists[bulk] = read_paid(bulk)
+        elif not given:
+            raise InputError(
+                f"{table} is from an earlier collection, but {bulk.name} is gone. Name whom you "
+                "paid with --paid, or delete that table if you paid nobody."
+            )
     for file in given:
         lists[file] = read_paid(file)
         if lists[file] and lists[file].isdisjoint(plain_id(one.id) for one in recruits.values()):
