@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> None:
 def check(args: argparse.Namespace) -> None:
     from funclearn.files import BadInput
     from funclearn.runner.plan import parse_value
-    from funclearn.study.study_reader import find_tables, read_study
-    from funclearn.tasks.confidence_tables import check_confidence_tables
+    from funclearn.study.reading import find_tables, read_study
+    from funclearn.tasks.confidence_design import check_confidence_tables
 
     parameters = {name: parse_value(name, text) for name, text in args.parameter}
     for name in parameters.keys() - {"columns", "pairs_file"}:

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 from funclearn.claims import implied_bayes_factors
-from funclearn.claims.intervals import READINGS, largest_bf, normal_prior_bf
+from funclearn.claims.jones_claims import READINGS, largest_bf, normal_prior_bf
 from funclearn.errors import InputError
 
 REFERENCE = Path(__file__).parents[1] / "reference"

@@ -9,9 +9,8 @@ from scipy.stats import norm
 
 import funclearn as fl
 from funclearn.claims import compare_with_printed, printed_effects, published_posterior
-from funclearn.claims.departures import departures
-from funclearn.claims.printed_effects import replication_verdict
-from funclearn.report.effects_figures import label, posterior_figure
+from funclearn.claims.printed_effects import departures, replication_verdict
+from funclearn.report.effects import label, posterior_figure
 from funclearn.study.analyses import Analysis, count_correct
 
 ERRORS = "abs_error ~ horizon_z + passive + quadratic + (1 | participant)"

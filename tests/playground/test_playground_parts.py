@@ -18,8 +18,7 @@ from funclearn.report.playground_controls import Menu, explore, explore_file
 from funclearn.report.playground_figures import confidence_chart, prior_chart
 from funclearn.resources import EXPERIMENT
 from funclearn.study import design
-from funclearn.tasks import own_game
-from funclearn.tasks.own_game import active_link, read_game
+from funclearn.tasks import active_link, read_game
 
 RECORDS = Path(__file__).parents[1] / "tasks" / "scripted_records_v1"
 
@@ -83,7 +82,7 @@ def test_a_game_with_a_researchers_own_function_gives_that_function(monkeypatch)
     record = json.loads((RECORDS / "monsters.json").read_text())
     own = {f"{a},{b},{c}": a * b + c for a, b, c in product(range(1, 6), repeat=3)}
     record |= {"function_type": "product", "outcomes": own}
-    monkeypatch.setattr(own_game, "read_record", lambda file: record)
+    monkeypatch.setattr("funclearn.tasks.records.read_record", lambda file: record)
     assert read_game("own.json")[1] == [a * b + c for a, b, c in design.LEARNING_CARDS]
 
 
@@ -91,7 +90,7 @@ def test_a_game_without_choices_points_to_one_with_them(monkeypatch):
     with pytest.raises(InputError, match="confidence task"):
         read_game(RECORDS / "confidence.json")
     passive = {"task": "monsters", "learning_type": "passive", "horizon": 22}
-    monkeypatch.setattr(own_game, "read_record", lambda file: passive)
+    monkeypatch.setattr("funclearn.tasks.records.read_record", lambda file: passive)
     with pytest.raises(Unsupported, match=r"no cards.*participant="):
         read_game("passive.json")
     participant, script = active_link().split("=")[1], (EXPERIMENT / "design.js").read_text()

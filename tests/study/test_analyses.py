@@ -8,8 +8,7 @@ from bs4 import BeautifulSoup
 import funclearn as fl
 from funclearn.report import Page
 from funclearn.report import page as page_module
-from funclearn.report.effects import show_effects
-from funclearn.report.effects_figures import posterior_figure
+from funclearn.report.effects import posterior_figure, show_effects
 from funclearn.study.analyses import Analysis, count_correct, recorded
 
 FORMULA = "abs_error ~ horizon_z + passive + quadratic + (1 | participant)"

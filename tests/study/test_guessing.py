@@ -7,7 +7,7 @@ from scipy import stats
 
 import funclearn as fl
 from funclearn.cli import main
-from funclearn.study.guessing import classify_answers
+from funclearn.study.study import classify_answers
 
 
 def people(said, true):

@@ -9,7 +9,7 @@ import pytest
 import funclearn as fl
 from funclearn.cli import main
 from funclearn.errors import InputError
-from funclearn.tasks import collect, returned_files
+from funclearn.tasks import collect, collecting
 from funclearn.tasks.conditions import card_key
 
 LATER = "2999-01-01T00:00:00Z"
@@ -167,7 +167,7 @@ def test_a_download_from_zenodo_is_read_whole(save, tmp_path, monsters):
 def test_a_zip_that_may_hide_people_stops_it(
     save, tmp_path, monsters, monkeypatch, content, reason
 ):
-    monkeypatch.setattr(returned_files, "MAX_UNPACKED", 2_000_000)
+    monkeypatch.setattr(collecting, "MAX_UNPACKED", 2_000_000)
     records = save("game.json", monsters).parent
     (records / "more.zip").write_bytes(content)
     with pytest.raises(InputError, match=reason):

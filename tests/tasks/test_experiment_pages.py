@@ -5,8 +5,7 @@ from funclearn.cli import main
 from funclearn.errors import InputError
 from funclearn.resources import EXPERIMENT
 from funclearn.tasks import DataPipe, write_demo, write_experiment
-from funclearn.tasks.assignments import assign
-from funclearn.tasks.conditions import PAPER, choose_conditions, parse_functions
+from funclearn.tasks.conditions import PAPER, assign, choose_conditions, parse_functions
 from funclearn.tasks.confidence_design import confidence_trials
 
 CONDITION = ["learning_type", "function_type", "horizon"]

@@ -10,7 +10,7 @@ import pytest
 import funclearn as fl
 from funclearn.cli import main
 from funclearn.tasks import DataPipe, collect, read_record
-from funclearn.tasks.assignments import assign
+from funclearn.tasks.conditions import assign
 
 from .scripted_player import Player, wait_for
 from .stand_in import EXPERIMENT_ID

@@ -5,7 +5,7 @@ import funclearn as fl
 from funclearn.cli import main
 from funclearn.errors import InputError
 from funclearn.tasks import DataPipe, collect
-from funclearn.tasks.payments import read_ids, read_paid
+from funclearn.tasks.online import read_ids, read_paid
 
 PIPE = DataPipe("aB3dE6gH9jK2")
 ANN, BOB, EVE = "5f1a2b3c4d5e6f7a8b9c0d1e", "60aa11bb22cc33dd44ee55ff", "007"

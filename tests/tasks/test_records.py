@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from funclearn.errors import InputError
 from funclearn.tasks import read_record
-from funclearn.tasks.tabulating import tabulate
+from funclearn.tasks.records import tabulate
 
 
 def test_version_1_stays_readable(version_1):

@@ -1,21 +1,60 @@
 """A user's results in the form, and on the scale, of the published ones. They change no verdict."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from funclearn.claims.model_verdicts import UNDECIDED
 from funclearn.claims.printed_effects import ESTIMATE
-from funclearn.claims.run_tables import NoSuchRow, RunTables, Unavailable
-from funclearn.claims.verdicts import typeset
+from funclearn.claims.verdicts import describe, typeset
+from funclearn.confidence import VARIANTS, compare_variants
+from funclearn.datasets.doozandeh import SCALE, table2_pairs
 from funclearn.datasets.published import Published
+from funclearn.files.pairs import read_predictions
 from funclearn.numerals import bayes_factor, interval, number, p_value
 from funclearn.study import Study
 from funclearn.study.analyses import supported_signs
+
+
+class Unavailable(Exception):
+    """A replication has no value for a claim; the message says why."""
+
+
+class NoSuchRow(Unavailable):
+    """The table is there, but does not mention what was asked for."""
+
+
+class RunTables:
+    def __init__(self, out: str | Path | None) -> None:
+        self._folder = None if out is None else Path(out) / "tables"
+
+    def rows(self, name: str, **where: object) -> pd.DataFrame:
+        """The matching rows that were not skipped, if they are from real data and none failed."""
+        if self._folder is None or not (path := self._folder / f"{name}.csv").is_file():
+            raise Unavailable(f"this run has no {name}.csv")
+        table = pd.read_csv(path)
+        if "simulated" in table:
+            raise Unavailable(f"{name}.csv is from simulated data")
+        for column, value in where.items():
+            table = table[table[column] == value]
+        if table.empty:
+            raise NoSuchRow(f"{name}.csv has no such row")
+        if "status" not in table:
+            return table
+        ok, failed = table[table.status == "ok"], table[table.status == "failed"]
+        if ok.empty or len(failed):
+            row = (failed if len(failed) else table).iloc[0]
+            raise Unavailable(f"{row.status}: {row.reason}")
+        return ok
+
+    def row(self, name: str, **where: object) -> pd.Series:
+        return self.rows(name, **where).iloc[0]
+
 
 NOT_AVAILABLE = "not available"
 BEST_FOR = "{best_without_random:.4g} of {n} ({best:.4g} if random choice competes)"
@@ -168,3 +207,78 @@ def _search(published: Published, run: RunTables) -> Recipes:
                 f"{test.first}/{test.second}/{test.subset}/{column}",
                 partial(of_test, test, column),
             )
+
+
+def replicate_ratings(
+    published: Published, ratings: pd.DataFrame, run: RunTables
+) -> dict[str, str]:
+    """By claim key, the ratings' value or why there is none."""
+    return follow(_errors(run)) | follow(_by_trial(published, ratings))
+
+
+def replicate_predictions(
+    published: Published, path: str | Path, columns: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """By claim key, the mean predictions in a file of trial, cue and prediction."""
+    table = read_predictions(path, table2_pairs(), columns, scale=SCALE)
+    asked = published.predictions.join(
+        table.groupby(["trial", "cue"]).prediction.mean(), on=["trial", "cue"]
+    )
+
+    def means(rows: pd.DataFrame) -> str:
+        if rows.prediction.isna().any():
+            raise Unavailable("nobody predicted at one of these cues")
+        return describe(rows.prediction.tolist())
+
+    def error() -> str:
+        if (distances := (asked.prediction - asked.model).abs().dropna()).empty:
+            raise Unavailable("nobody predicted at these cues")
+        return f"{distances.mean():.2f} (over {len(distances)} cues)"
+
+    by_trial = [(f"human/{k}", partial(means, rows)) for k, rows in asked.groupby("trial")]
+    return follow([*by_trial, ("prediction_error", error)])
+
+
+def _errors(run: RunTables) -> Recipes:
+    def error(variant: str) -> str:
+        row = run.row("confidence_errors", variant=variant, table2=True)
+        return f"{row.error:.2f} (over {row.trials} trials)"
+
+    for variant in VARIANTS:
+        yield f"error_{variant}", partial(error, variant)
+
+
+def _by_trial(published: Published, ratings: pd.DataFrame) -> Recipes:
+    model = compare_variants(table2_pairs()).set_index("trial")
+    by_trial = ratings.groupby("trial").confidence
+    means, sds = by_trial.mean().reindex(model.index), by_trial.std().reindex(model.index)
+    disputed = [int(k) for k in published.statements.published["most_disputed"].split(", ")]
+
+    def complete(values: pd.Series) -> pd.Series:
+        if values.isna().any():
+            raise Unavailable(f"too few ratings of trial {values.isna().idxmax()}")
+        return values
+
+    def distance(trial: int) -> str:
+        return describe([abs(complete(means[[trial]]).item() - model.confidence[trial])])
+
+    def unrelated() -> str:
+        values = complete(means[model.curve.isna()])
+        return f"{values.min():.2f} to {values.max():.2f}"
+
+    def confident() -> str:
+        complete(means[[9]])
+        above = by_trial.get_group(9) > 5
+        return f"{above.sum()} of {len(above)}"
+
+    yield "distance_1", partial(distance, 1)
+    yield "distance_3", partial(distance, 3)
+    yield "unrelated_confidence", unrelated
+    yield "most_disputed", lambda: describe(complete(sds).nlargest(len(disputed)).index.tolist())
+    yield (
+        "less_disputed",
+        lambda: describe(bool(complete(sds)[[2, 6, 10]].max() < sds[disputed].min())),
+    )
+    yield "trial_9_confident", confident
+    if "participant" in ratings:
+        yield "test_students", lambda: str(ratings.participant.nunique())

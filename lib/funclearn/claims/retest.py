@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funclearn.claims.departures import PAPER_ANALYSES
+from funclearn.claims.printed_effects import PAPER_ANALYSES
 from funclearn.errors import InputError
 from funclearn.study import Study, design
 from funclearn.study.accounts import Account, Array, on_slider

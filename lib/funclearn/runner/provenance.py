@@ -10,7 +10,7 @@ import funclearn
 from funclearn.runner.execute import shown
 from funclearn.runner.output import Record, files_under, sha256
 from funclearn.runner.plan import Plan
-from funclearn.study.study_reader import find_tables
+from funclearn.study.reading import find_tables
 
 # These change how long a run takes, and nothing in its results.
 SPEED_ONLY = ("workers", "scheduler")

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from funclearn.study.reading import read_study
 from funclearn.study.simulation import simulate_study
 from funclearn.study.study import Study
-from funclearn.study.study_reader import read_study
 
 __all__ = ["Study", "load_study", "read_study", "simulate_study"]
 

@@ -3,9 +3,8 @@
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.study.schema import ANSWERS, CRITERIA, SCHEMAS, Tables
+from funclearn.study.schema import ANSWERS, CRITERIA, SCHEMAS, Tables, function_types, true_values
 from funclearn.study.study import Study
-from funclearn.study.truth import function_types, true_values
 
 STUDY_TABLES = ["participants", "learning", "estimates", "pairs"]
 CONDITIONS = [[], ["learning_type"], ["function_type"], ["learning_type", "function_type"]]

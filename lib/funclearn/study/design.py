@@ -3,11 +3,14 @@
 The conditions, the number of estimates and the pairs follow the authors' task program.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import chain, permutations, product
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from funclearn.errors import InputError
 
 type Card = tuple[int, int, int]
 
@@ -92,3 +95,33 @@ def estimate_cents(abs_error: ArrayLike) -> NDArray[np.int64]:
     """The reward for each estimate."""
     error = np.asarray(abs_error)
     return np.select([error <= limit for limit in ESTIMATE_CENTS], list(ESTIMATE_CENTS.values()))
+
+
+type Functions = Mapping[str, Callable[[int, int, int], float]]
+type Values = dict[str, dict[Card, float]]  # each function's value on each card
+
+
+def paper_functions() -> Values:
+    return {
+        name: dict(zip(CARDS, function(CARDS), strict=True)) for name, function in FUNCTIONS.items()
+    }
+
+
+def own_values(functions: Functions) -> Values:
+    """Each function on every card, if a study of it could be written and read back."""
+    if not (
+        isinstance(functions, Mapping) and functions and all(map(callable, functions.values()))
+    ):
+        raise InputError('Give `functions` as {"name": lambda x1, x2, x3: ...}.')
+    (low, high), values = OUTCOME_RANGE, {}
+    for given, function in functions.items():
+        name = normalize("NFC", str(given).strip().casefold())  # as the reader will spell it
+        if not name or name in values:
+            raise InputError(f"Each function needs a name of its own, unlike {given!r}.")
+        values[name] = {card: round(float(function(*card)), 6) for card in CARDS}
+        for card, value in values[name].items():
+            if not low <= value <= high:
+                raise InputError(f"{given!r} gives {value:g} for {card}; expected {low} to {high}.")
+        if paper_functions().get(name, values[name]) != values[name]:
+            raise InputError(f"{name!r} is the name of the paper's function; choose another.")
+    return values

@@ -13,9 +13,8 @@ from funclearn.parallel import progress
 from funclearn.study import design, searchers
 from funclearn.study.accounts import TUNED_ACCOUNT, Account, Array, on_slider
 from funclearn.study.cleaning import clean
-from funclearn.study.design import FEATURES
-from funclearn.study.own_functions import Functions, add_true_values, own_values, paper_functions
-from funclearn.study.schema import LEFT, MAX_PARTICIPANTS, RIGHT, Tables
+from funclearn.study.design import FEATURES, Functions, Values, own_values, paper_functions
+from funclearn.study.schema import CRITERIA, LEFT, MAX_PARTICIPANTS, RIGHT, Tables, function_types
 from funclearn.study.study import Study
 
 # People by learning type and horizon, on the linear and on the quadratic function. The paper
@@ -104,7 +103,7 @@ def simulate_study(
         .round(6)
     )
     if functions is not None:
-        add_true_values(tables, values)
+        _add_true_values(tables, values)
     return clean(tables)
 
 
@@ -183,3 +182,12 @@ def _rows(
         estimates, pairs = estimates[: rng.integers(len(estimates))], []
     learning = [(name, trial, *cards[i], truth[i]) for trial, i in enumerate(seen, start=1)]
     return {"learning": learning, "estimates": estimates, "pairs": pairs}
+
+
+def _add_true_values(tables: Tables, values: Values) -> None:
+    for name, criteria in CRITERIA.items():
+        table = tables[name]
+        types = function_types(table, tables["participants"])
+        for column, features in criteria.items():
+            cards = table[features].itertuples(index=False, name=None)
+            table[column] = [values[kind][card] for kind, card in zip(types, cards, strict=True)]

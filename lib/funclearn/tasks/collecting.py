@@ -1,10 +1,14 @@
 """Turn records into a study, and account for every file."""
 
+import os
 import re
+import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from io import BytesIO
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import pandas as pd
 
@@ -13,12 +17,24 @@ from funclearn.files import write_csv
 from funclearn.files.folders import new_folder
 from funclearn.resources import user_path
 from funclearn.study import read_study
-from funclearn.tasks.choosing import Entry, choose
-from funclearn.tasks.online import DataPipe
-from funclearn.tasks.payments import Recruit, earlier_payments, read_recruits, write_payments
-from funclearn.tasks.records import Record
-from funclearn.tasks.returned_files import is_zip, returned_files
-from funclearn.tasks.tabulating import assigned_by, tabulate
+from funclearn.tasks.online import (
+    DataPipe,
+    Recruit,
+    earlier_payments,
+    read_recruits,
+    write_payments,
+)
+from funclearn.tasks.records import (
+    MAX_BYTES,
+    BadRecord,
+    Entry,
+    Record,
+    assigned_by,
+    parse_record,
+    read_record,
+    tabulate,
+    true_outcomes,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -157,3 +173,146 @@ def _notes(used: list[Record], recruits: dict[str, Recruit]) -> Iterator[str]:
 
 def _remarks(entries: list[Entry]) -> list[str]:
     return [f"{'Used' if e.used else 'Left out'} {e.file}: {e.note}" for e in entries if e.note]
+
+
+type Returned = Iterator[tuple[str, Record | str]]
+
+MAX_DEPTH = 4  # of zips in zips; a download from Zenodo has 2
+MAX_UNPACKED = 500_000_000  # bytes from one zip, with the zips in it
+
+# The last is raised for a password, or for a method of compression that Python lacks.
+_ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+_DAMAGED = "is a zip that cannot be read. Download it again, or move it away"
+
+
+def is_zip(file: Path | PurePosixPath) -> bool:
+    return file.suffix.lower() == ".zip"
+
+
+def returned_files(source: Path) -> Returned:
+    """Each file's name and content. Hidden files are passed over."""
+    root, files = (source, source.rglob("*")) if source.is_dir() else (source.parent, [source])
+    for file in files:
+        name = file.relative_to(root).as_posix()
+        if file != source and _is_hidden(name):
+            continue
+        if file.is_dir():
+            if file.is_symlink():
+                yield name, "a link to a folder, which is not followed; copy its files in"
+            elif not os.access(file, os.R_OK | os.X_OK):
+                yield name, "a folder that you may not read"
+        elif is_zip(file):
+            yield from _Unpacker().read(file, name)
+        else:
+            try:
+                yield name, read_record(file)
+            except BadRecord as bad:
+                yield name, bad.reason
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") for part in PurePosixPath(name).parts)
+
+
+class _Unpacker:
+    """Reads one zip in memory. A zip that it cannot read may hold many people, so that stops it."""
+
+    unpacked = 0
+
+    def read(self, file: Path | BytesIO, name: str, depth: int = 1) -> Returned:
+        if depth > MAX_DEPTH:
+            raise _unread(name, f"lies more than {MAX_DEPTH} zips deep. Unpack the outer ones")
+        try:
+            archive = ZipFile(file)
+        except _ZIP_ERRORS:
+            raise _unread(name, _DAMAGED) from None
+        with archive:
+            for member in archive.infolist():
+                if not (member.is_dir() or _is_hidden(member.filename)):
+                    yield from self._member(archive, member, f"{name}/{member.filename}", depth)
+
+    def _member(self, archive: ZipFile, member: ZipInfo, name: str, depth: int) -> Returned:
+        nested = is_zip(PurePosixPath(name))
+        size = member.file_size if nested else min(member.file_size, MAX_BYTES + 1)
+        self.unpacked += max(size, 1000)  # so that empty files are limited too
+        if self.unpacked > MAX_UNPACKED:
+            limit = f"{MAX_UNPACKED // 10**6} MB"
+            raise _unread(name, f"takes its zip over {limit} unpacked. Unpack the records yourself")
+        try:
+            with archive.open(member) as stream:
+                content = stream.read(size)
+        except _ZIP_ERRORS:
+            if nested:
+                raise _unread(name, _DAMAGED) from None
+            yield name, "damaged in the zip, or locked by a password"
+            return
+        if nested:
+            yield from self.read(BytesIO(content), name, depth + 1)
+            return
+        try:
+            yield name, parse_record(content, Path(name))
+        except BadRecord as bad:
+            yield name, bad.reason
+
+
+def _unread(name: str, why: str) -> InputError:
+    return InputError(f"Nothing was collected, because {name!r} {why}.")
+
+
+def choose(sound: Iterable[tuple[str, Record]]) -> list[tuple[Entry, Record]]:
+    """Use each person's first finished record of each task. `sound` pairs files with records."""
+    # The shorter name is the original: browsers add " (1)" to a copy.
+    sound = sorted(sound, key=lambda pair: (_finished(pair[1]), len(pair[0]), pair[0]))
+    linked = [record for _, record in sound if record["participant"]]
+    mixed = len({record["version"] >= 3 for record in linked}) > 1
+    experiments = {_experiment(record, mixed) for record in linked}
+    online: dict[str, str] = {}
+    first: dict[tuple[str, str], tuple[str, Record]] = {}
+    entries = []
+    for file, record in sound:
+        if digest := record.get("id_hash"):
+            # Named after a record, so that the study holds nothing derived from an id.
+            name = online.setdefault(digest, f"online-{record['id']}")
+        elif record["participant"] is None:
+            name = f"visitor-{record['id']}"
+        else:  # every experiment has a participant 1
+            name = f"{_experiment(record, mixed)}-" * (len(experiments) > 1) + record["participant"]
+        label = f"record {record['id']}" if digest else file
+        earlier, counted = first.setdefault((record["task"], name), (label, record))
+        if counted is record:
+            restarted = record["participant"] and record["restarts"]
+            note = "this link had been begun before in the same browser" if restarted else ""
+        elif record == counted:
+            note = f"duplicate: a copy of {earlier}"
+        else:
+            note = f"duplicate: other answers for participant {name}, after those in {earlier}"
+            if record["started"] < _finished(counted):
+                note += ", but begun before that was finished, so they may have seen both"
+        entries.append((Entry(file, counted is record, record["task"], name, note), record))
+    _check_functions([(entry.file, record) for entry, record in entries if entry.used])
+    return entries
+
+
+def _finished(record: Record) -> str:
+    """Before version 3, a record says only when it was begun."""
+    return str(record.get("finished", record["started"]))
+
+
+def _experiment(record: Record, mixed: bool) -> str:
+    """Version 3 changed the conditions, and so what each link of a seed stands for."""
+    version = "v3" if mixed and record["version"] >= 3 else None
+    return "-".join(filter(None, [f"seed{record['seed']}", record.get("design"), version]))
+
+
+def _check_functions(used: list[tuple[str, Record]]) -> None:
+    """The analyses group people by their function's name, so it must mean one thing."""
+    first: dict[str, tuple[str, Record]] = {}
+    for file, record in used:
+        if record["task"] == "monsters":
+            earlier, other = first.setdefault(record["function_type"], (file, record))
+            ours, theirs = true_outcomes(record), true_outcomes(other)
+            if any(ours[card] != theirs[card] for card in ours.keys() & theirs.keys()):
+                raise InputError(
+                    f"{earlier} and {file} have different functions named "
+                    f"{record['function_type']!r}. Collect the two experiments separately."
+                )

@@ -1,19 +1,23 @@
-"""Read the record that a task page saved, and refuse one that cannot be trusted."""
+"""The record that a task page saves: reading it, checking it, and its rows in a study."""
 
 import json
 import re
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from funclearn.datasets.doozandeh import SCALE
-from funclearn.errors import InputError
+from funclearn.errors import InputError, Unsupported
 from funclearn.study import design
-from funclearn.tasks.assignments import TESTS
-from funclearn.tasks.conditions import FUNCTION_NAME, card_key
+from funclearn.study.design import FEATURES, LEARNING_CARDS
+from funclearn.study.schema import LEFT, RIGHT, SCHEMAS, Tables
+from funclearn.tasks.conditions import FUNCTION_NAME, TESTS, Condition, assign, card_key
 from funclearn.tasks.confidence_design import PREDICT_ABOVE, RATING_RANGE, confidence_trials
 
 FORMAT = "funclearn-record"
@@ -35,6 +39,16 @@ _PAIRS_BEFORE_VERSION_3: list[tuple[design.Card, design.Card]] = [
 ]
 
 type Record = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    """What became of one file."""
+
+    file: str
+    used: bool
+    task: str = ""
+    participant: str = ""
+    note: str = ""
 
 
 class BadRecord(InputError):
@@ -223,3 +237,86 @@ def _check_confidence(record: Record) -> None:
 
 
 _CHECKS = {"monsters": _check_monsters, "confidence": _check_confidence}
+
+
+type Rows = Iterator[tuple[str, dict[str, Any]]]  # each with the name of its table
+
+
+def tabulate(records: Iterable[tuple[str, Record]]) -> Tables:
+    """The tables that these (participant, record) pairs fill."""
+    rows = defaultdict(list)
+    for participant, record in records:
+        for table, row in _ROWS[record["task"]](record):
+            rows[table].append({"participant": participant, **row})
+    tables = {name: pd.DataFrame(table) for name, table in rows.items()}
+    if "participants" in tables:  # a study needs this table even if nobody saw a card
+        tables.setdefault("learning", SCHEMAS["learning"].empty())
+    return tables
+
+
+def assigned_by(record: Record) -> str:
+    """What gave a monster game its condition."""
+    if record["participant"]:
+        return "link"
+    return "chance" if record.get("counter") is None else "counter"
+
+
+def _circumstances(record: Record) -> dict[str, Any]:
+    attempts = _pick(record, "check_attempts") if record["version"] > 1 else {}
+    return {"record_version": record["version"]} | attempts
+
+
+def _pick(source: Record, *fields: str) -> dict[str, Any]:
+    return {field: source[field] for field in fields}
+
+
+def _spread(columns: list[str], values: list[Any]) -> dict[str, Any]:
+    return dict(zip(columns, values, strict=True))
+
+
+def _monster_rows(record: Record) -> Rows:
+    names = _spread([f"{feature}_name" for feature in FEATURES], record["features"])
+    condition = _pick(record, *Condition._fields, "first_test")
+    start = _pick(record, "restarts") | {"assigned_by": assigned_by(record)}
+    yield "participants", condition | names | start | _circumstances(record)
+    truth = true_outcomes(record)
+    for trial, row in enumerate(record["learning"], 1):
+        card = _spread(FEATURES, row["card"])
+        yield "learning", {"trial": trial} | card | _pick(row, "outcome", "position", "ms")
+    for trial, row in enumerate(record["estimates"], 1):
+        card = _pick(row, "trial_type") | _spread(FEATURES, row["card"])
+        card["criterion"] = truth[card_key(row["card"])]
+        yield "estimates", {"trial": trial} | card | _pick(row, "estimate", "ms")
+    for trial, row in enumerate(record["pairs"], 1):
+        cards = _spread(LEFT + RIGHT, row["left"] + row["right"])
+        cards |= {f"{side}_criterion": truth[card_key(row[side])] for side in ("left", "right")}
+        yield "pairs", {"trial": trial} | cards | _pick(row, "choice", "ms")
+
+
+def _confidence_rows(record: Record) -> Rows:
+    for row in record["ratings"]:
+        yield "ratings", _pick(row, "trial", "confidence", "ms") | _circumstances(record)
+    for row in record["predictions"]:
+        yield "predictions", _pick(row, "trial", "cue", "prediction", "ms") | _circumstances(record)
+
+
+_ROWS = {"monsters": _monster_rows, "confidence": _confidence_rows}
+
+
+def read_game(file: str | Path) -> tuple[pd.DataFrame, list[int]]:
+    """A record's choices (participant, trial, the features, outcome), and each card's outcome."""
+    record = read_record(file)
+    if record["task"] != "monsters":
+        raise InputError("This record is of the confidence task. Give one of the monster game.")
+    if record["learning_type"] != "active" or record["horizon"] < 2:
+        chosen = "only one card" if record["learning_type"] == "active" else "no cards"
+        raise Unsupported(f"You chose {chosen} in this game. Play {active_link()} to choose more.")
+    choices = tabulate([("you", record)])["learning"]
+    truth = [true_outcomes(record)[card_key(card)] for card in LEARNING_CARDS]
+    return choices.drop(columns=["position", "ms"]), truth
+
+
+def active_link() -> str:
+    """The address, in a checkout, of a game in which the player chooses most of the cards."""
+    games = assign(36, seed=1).query("learning_type == 'active' and horizon > 5")
+    return f"experiment/monsters.html?participant={games['participant'].iloc[0]}"

@@ -1,0 +1,326 @@
+"""Bayes factor design analysis for a replication of the monster task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import count, product
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.stats import nct
+
+from funclearn.bayes import Prior, Statistics, exact_log_evidence, jzs_log_bf, summarise_people
+from funclearn.errors import InputError
+from funclearn.parallel import sweep
+from funclearn.search import Model, Simulator, compare_search_models
+from funclearn.search.comparison import best_shares
+from funclearn.study import design
+from funclearn.study.searchers import Population, in_proportion
+from funclearn.study.simulation import GROUP_SIZES
+
+__all__ = [
+    "Scenario",
+    "comparison_rates",
+    "evidence_rates",
+    "expected_results",
+    "paired_power",
+    "paper_rates",
+    "people_needed",
+    "play_paper",
+    "simulate_evidence",
+    "simulate_pool",
+    "smallest_sufficient",
+]
+
+
+TRUTHS = ["effect", "no effect"]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """error = effect·passive + Normal(0, person_sd) per person + Normal(0, trial_sd) per trial."""
+
+    effect: float
+    person_sd: float
+    trial_sd: float
+    trials: int
+
+    def __post_init__(self) -> None:
+        require_number("The effect", self.effect)
+        if self.effect == 0:
+            raise InputError("The effect must not be 0; studies without one are simulated anyway.")
+        require_number("The SD between trials", self.trial_sd, above=0)
+        if self.person_sd != 0:
+            require_number("The SD between people, unless 0,", self.person_sd, above=0)
+        whole_numbers("The number of trials", [self.trials], least=2)
+
+    @property
+    def mean_sd(self) -> float:
+        """Of one person's mean: √(person_sd² + trial_sd²/trials)."""
+        return float(np.sqrt(self.person_sd**2 + self.trial_sd**2 / self.trials))
+
+    def draw(self, people: int, rng: np.random.Generator, null: bool = False) -> Statistics:
+        """One study with two equal groups, drawn as its sufficient statistics."""
+        passive = np.arange(people) % 2
+        means = rng.normal((0 if null else self.effect) * passive, self.mean_sd)
+        within = self.trial_sd**2 * rng.chisquare(people * (self.trials - 1))
+        return summarise_people({"passive": passive}, means, self.trials, within)
+
+
+def simulate_evidence(
+    scenario: Scenario,
+    sizes: Sequence[int],
+    priors: Mapping[str, Prior],
+    studies: int,
+    seed: int,
+    workers: int = -1,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Exact log Bayes factors of simulated studies, with the effect and without it.
+
+    A row per truth, people, study and prior. Every prior sees the same studies.
+    """
+    whole_numbers("The number of studies", [studies], least=1)
+    cells = product(TRUTHS, whole_numbers("The numbers of people", sizes, least=4))
+    job = partial(_studies, scenario, priors, studies, seed)
+    return pd.concat(sweep(job, cells, "Simulating studies", workers, scheduler), ignore_index=True)
+
+
+def _studies(
+    scenario: Scenario, priors: Mapping[str, Prior], studies: int, seed: int, cell: tuple[str, int]
+) -> pd.DataFrame:
+    truth, people = cell
+    rng, rows = np.random.default_rng([seed, TRUTHS.index(truth), people]), []
+    # Priors that differ only in the effect share their model without it.
+    nulls = {n: replace(p, coefficient_sd=None, coefficient_mean=None) for n, p in priors.items()}
+    for study in range(studies):
+        data = scenario.draw(people, rng, null=truth == "no effect")
+        without = {p: exact_log_evidence(data, p, "passive") for p in set(nulls.values())}
+        for name, prior in priors.items():
+            log_bf = exact_log_evidence(data, prior) - without[nulls[name]]
+            rows.append((truth, people, study, name, log_bf))
+    return pd.DataFrame(rows, columns=["truth", "people", "study", "prior", "log_bf"])
+
+
+def evidence_rates(evidence: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """A row per truth, prior, people and outcome, with its rate and Monte Carlo error.
+
+    Evidence is strong if it favours the truth by `threshold`, misleading if it favours the other
+    hypothesis by as much, and weak in between.
+    """
+    require_number("The threshold for strong evidence", threshold, above=1)
+    for_truth = evidence.log_bf.where(evidence.truth == "effect", -evidence.log_bf)
+    strong, misleading = for_truth >= np.log(threshold), for_truth <= -np.log(threshold)
+    outcomes = pd.DataFrame(
+        {"strong": strong, "weak": ~strong & ~misleading, "misleading": misleading}
+    ).rename_axis(columns="outcome")
+    cells = outcomes.groupby([evidence.truth, evidence.prior, evidence.people], sort=False)
+    rates = pd.DataFrame({"rate": cells.mean().stack(), "studies": cells.count().stack()})
+    return rates.assign(error=binomial_error(rates.rate, rates.studies)).reset_index()
+
+
+FAVOURITE = "GP-UCB"
+ALL_RIVALS = "all five"
+CARDS = pd.DataFrame(design.LEARNING_CARDS, columns=design.FEATURES)
+POOLS, STUDIES = 40, 250  # resampled pools, and studies drawn from each
+
+
+@cache
+def critical_t(people: int, threshold: float) -> float:
+    """The paired t at which the JZS Bayes factor reaches `threshold`."""
+    require_number("The threshold for strong evidence", threshold, above=1, below=1e9)
+    return float(brentq(lambda t: jzs_log_bf(t, people) - np.log(threshold), 0, 1e12, maxiter=500))
+
+
+def paired_power(d: float, people: int, threshold: float) -> float:
+    """P(t ≥ critical t), where t is noncentral with n − 1 degrees of freedom and centre d·√n."""
+    return float(nct.sf(critical_t(people, threshold), people - 1, d * np.sqrt(people)))
+
+
+def people_needed(d: float, threshold: float, target: float) -> int:
+    """The fewest people, from 4, that give strong evidence for an effect `d` at the target rate."""
+    require_number("d", d, above=0.05)
+    require_number("The target rate", target, above=0, below=1)
+    return next(n for n in count(4) if paired_power(d, n, threshold) >= target)
+
+
+def monster_task(workers: int, scheduler: str | None) -> Simulator:
+    functions = pd.DataFrame({name: f(CARDS) for name, f in design.FUNCTIONS.items()})
+    return Simulator(CARDS, functions, design.OUTCOME_RANGE, workers, scheduler)
+
+
+def simulate_pool(
+    mix: Mapping[str, int],
+    agents: int,
+    horizons: Sequence[int],
+    tau: float,
+    beta: float,
+    spread: float,
+    seed: int,
+    workers: int = -1,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Each model's R² (columns) by number of cards, agent and true model (index).
+
+    The agents are drawn from `Population(tau, beta, spread, mix)`. The two functions alternate.
+    """
+    whole_numbers("The number of agents", [agents], least=50)
+    horizons = whole_numbers("The numbers of cards", horizons, 2, len(design.LEARNING_CARDS))
+    players = Population(tau, beta, spread, mix).draw(agents, np.random.default_rng(seed))
+    players["function_type"] = np.resize(list(design.FUNCTIONS), agents)
+    games = monster_task(workers, scheduler).play(players.assign(horizon=horizons[-1]), seed)
+    # No model looks ahead, so the start of a long game is a short game.
+    starts = [games[games.trial <= horizon] for horizon in horizons]
+    fits = sweep(_fit, starts, "Fitting agents", workers, scheduler)
+    pool = pd.concat(fits, keys=horizons, names=["cards", "agent"])
+    truths = players["model"][pool.index.get_level_values("agent")]
+    return pool.set_index(pd.Index(truths, name="truth"), append=True)
+
+
+def _fit(choices: pd.DataFrame) -> pd.DataFrame:
+    return compare_search_models(choices, CARDS, design.OUTCOME_RANGE, quiet=True).wide()
+
+
+def comparison_rates(
+    pool: pd.DataFrame, sizes: Sequence[int], threshold: float, seed: int
+) -> pd.DataFrame:
+    """How often studies drawn from `pool` give strong evidence for GP-UCB, or against it.
+
+    A row per cards, people, rival and outcome. GP-UCB "wins" against all five if it beats each,
+    and "loses" if any beats it. The error is the rate's SD over resampled pools, so it includes
+    the luck of the pool, which more studies would not reduce. It is never put below the
+    binomial error of a sample as large as the pool.
+    """
+    sizes = whole_numbers("The numbers of searchers", sizes, least=4, most=2_000)
+    rivals, rows = pool.columns.drop(FAVOURITE), []
+    for cards, r2 in pool.groupby("cards"):
+        leads = r2[[FAVOURITE]].to_numpy() - r2[rivals].to_numpy()  # (agent, rival)
+        for people in sizes:
+            rng = np.random.default_rng([seed, cards, people])
+            rates = partial(_rates, people=people, limit=critical_t(people, threshold), rng=rng)
+            rate = rates(leads, 8 * STUDIES)
+            again = [rates(rng.choice(leads, len(leads)), STUDIES) for _ in range(POOLS)]
+            error = np.maximum(np.std(again, axis=0, ddof=1), binomial_error(rate, len(leads)))
+            for (i, j), value in np.ndenumerate(rate):
+                rival, outcome = [*rivals, ALL_RIVALS][j], ("wins", "loses")[i]
+                rows.append((cards, people, rival, outcome, value, error[i, j]))
+    return pd.DataFrame(rows, columns=["cards", "people", "rival", "outcome", "rate", "error"])
+
+
+def _rates(
+    leads: np.ndarray, studies: int, people: int, limit: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Shares of studies with t ≥ limit (first row) and t ≤ −limit, by rival and over all."""
+    drawn = leads[rng.integers(len(leads), size=(people, studies))]  # (person, study, rival)
+    mean, se = drawn.mean(axis=0), drawn.std(axis=0, ddof=1) / np.sqrt(people)
+    wins, loses = mean > limit * se, -mean > limit * se
+    return np.array([[*wins.T, wins.all(axis=1)], [*loses.T, loses.any(axis=1)]]).mean(axis=-1)
+
+
+# The active learners whose choices the paper models, by number of cards and function.
+SEARCHERS = {
+    (cards, function): people
+    for (learning_type, cards), sizes in GROUP_SIZES.items()
+    for function, people in zip(design.FUNCTIONS, sizes, strict=True)
+    if learning_type == "active" and cards > 1
+}
+PEOPLE = sum(SEARCHERS.values())
+STRATA = ["cards", "truth"]
+PAPER_POOLS, PAPER_STUDIES = 200, 200  # resampled pools, and studies drawn from each
+
+
+def play_paper(
+    agents: pd.DataFrame,
+    seed: int,
+    models: Mapping[str, Model] | None = None,
+    workers: int = -1,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Each of the six models' R² (columns) by number of cards and true model (index).
+
+    `agents` has model, tau and, for UCB, beta. A model is one of the six, or a name in `models`.
+    Each model's agents share the horizons and functions as the paper's people do.
+    """
+    if len(agents) < PEOPLE:
+        raise InputError(f"The paper's design takes at least {PEOPLE} agents, not {len(agents)}.")
+    rng = np.random.default_rng(seed)
+    agents = agents.reindex(columns=["model", "tau", "beta"]).sample(frac=1, random_state=rng)
+    agents = agents.sort_values("model", kind="stable", ignore_index=True)
+    cells = [cell for n in agents.groupby("model").size() for cell in in_proportion(SEARCHERS, n)]
+    agents = agents.join(pd.DataFrame(cells, columns=["horizon", "function_type"]))
+    players = agents.assign(model=[(models or {}).get(name, name) for name in agents["model"]])
+    fits = monster_task(workers, scheduler).recover(players, seed)
+    pool = fits.pivot_table("r2", "participant", "model", sort=False)
+    return pool.set_axis(pd.MultiIndex.from_frame(agents[["horizon", "model"]], names=STRATA))
+
+
+def expected_results(pool: pd.DataFrame) -> pd.Series:
+    """Each model's mean R² ("r2"), and how many of the paper's 194 it would fit best ("best")."""
+    best = pd.DataFrame(best_shares(pool.to_numpy()), columns=pool.columns)
+    return pd.concat({"r2": pool.mean(), "best": PEOPLE * best.mean()}, names=["measure"])
+
+
+def paper_rates(pool: pd.DataFrame, count: int, threshold: float, seed: int) -> pd.DataFrame:
+    """How often a study of the paper's size shows each of its two results for GP-UCB.
+
+    It "wins" if it beats all five rivals with strong evidence, and "counts" if it fits at least
+    `count` people best. The error is the rate's SD over pools that are resampled within each true
+    model and horizon, as they were simulated. So it includes the luck of the pool.
+    """
+    rng, cards = np.random.default_rng(seed), pool.index.get_level_values("cards").to_numpy()
+    leads = pool[[FAVOURITE]].to_numpy() - pool.drop(columns=FAVOURITE).to_numpy()
+    best = best_shares(pool.to_numpy())[:, pool.columns.get_loc(FAVOURITE)]
+    limit, sizes = critical_t(PEOPLE, threshold), pd.Series(SEARCHERS).groupby(level=0).sum()
+    if set(cards) != set(sizes.index):
+        raise InputError(f"The pool must hold agents who chose each of {list(sizes.index)} cards.")
+
+    def rates(rows: np.ndarray, studies: int) -> list[float]:
+        drawn = np.concatenate(  # (person, study)
+            [rng.choice(rows[cards[rows] == c], (people, studies)) for c, people in sizes.items()]
+        )
+        lead = leads[drawn]  # (person, study, rival)
+        wins = lead.mean(axis=0) > limit * lead.std(axis=0, ddof=1) / np.sqrt(PEOPLE)
+        return [wins.all(axis=1).mean(), (best[drawn].sum(axis=0) >= count).mean()]
+
+    strata = pool.groupby(STRATA).indices.values()
+    pools = (
+        np.concatenate([rng.choice(rows, len(rows)) for rows in strata]) for _ in range(PAPER_POOLS)
+    )
+    again = np.array([rates(rows, PAPER_STUDIES) for rows in pools])  # (pool, result)
+    rate = np.array(rates(np.arange(len(pool)), 20 * PAPER_STUDIES))
+    # Each resampled rate also has the noise of its few studies, which is not the pool's.
+    luck = again.var(axis=0, ddof=1) - (again * (1 - again)).mean(axis=0) / (PAPER_STUDIES - 1)
+    variance = luck.clip(0) + binomial_error(rate, 20 * PAPER_STUDIES) ** 2
+    error = np.maximum(np.sqrt(variance), binomial_error(rate, len(pool)))
+    return pd.DataFrame({"rate": rate, "error": error}, pd.Index(["wins", "counts"], name="result"))
+
+
+def binomial_error(rate: Any, studies: int) -> Any:
+    """√(p(1 − p)/(n + 4)) with two successes and two failures added, so that it is never zero."""
+    p = (rate * studies + 2) / (studies + 4)
+    return np.sqrt(p * (1 - p) / (studies + 4))
+
+
+def smallest_sufficient(rates: pd.DataFrame, target: float) -> float:
+    """The fewest `people` from which on every `rate` is at least `target`, or NaN if none is."""
+    require_number("The target rate", target, above=0, below=1)
+    ordered = rates.sort_values("people", ascending=False)
+    return ordered.people[(ordered.rate >= target).cummin()].min()
+
+
+def require_number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> None:
+    if not (isinstance(value, Real) and above < float(value) < below):
+        limits = {"above": above, "below": below}
+        wanted = " and".join(f" {side} {x:g}" for side, x in limits.items() if np.isfinite(x))
+        raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
+
+
+def whole_numbers(name: str, values: Any, least: int, most: int = 1_000_000) -> list[int]:
+    """One whole number or several, in order and without repeats."""
+    listed = np.ravel(np.array(values, dtype=object))
+    if not len(listed) or not all(isinstance(v, Integral) and least <= v <= most for v in listed):  # type: ignore[operator]
+        raise InputError(f"{name} must be whole, from {least} to {most:,}, not {values!r}.")
+    return sorted(set(map(int, listed)))
