@@ -153,7 +153,7 @@ def test_people_who_guess_in_one_condition_get_no_winner(run_notebook, study, tm
         table.to_csv(path, index=False)
     run = run_notebook(NAME, data=str(folder), **SMALL | {"recovery_agents": 4})
     assert set(run.table("recovery_winners").verdict) == {"no clear gain over chance"}
-    assert "none of the six models" in run.text
+    assert "none of the 6 models" in run.text
     assert run.text.count("of them after") == 1
     assert not run.notices
 

@@ -116,6 +116,7 @@ def test_extreme_utilities_give_finite_answers(size, x):
     [
         ([20, -99, 60, 80], (0, 100), "Row 1 .*-99.* code for a missing value"),
         ([20, -99, 600, 800], (0, 1000), "Row 1 .*-99.* code for a missing value"),
+        ([2, 6, 99, 8], (0, 80), "Row 2 .*99.* code for a missing value"),
         ([2, 6, 999, 8], (0, 100), "Row 2 .* far outside"),
         ([20, 40, 60, 80], (0, 1), "far outside"),
         ([0.2, 0.9, 0.6, 0.8], (0, 100), "proportions"),

@@ -360,7 +360,7 @@ def test_outcomes_follow_the_labels_of_what_was_seen():
         lambda y: search.choice_probabilities("GP-mean", TASK, seen.x, y, tau=0.1),
     ):
         np.testing.assert_array_equal(run(seen.y.sort_index()), run(seen.y.to_numpy()))
-        with pytest.raises(fl.InputError, match="labels of outcomes"):
+        with pytest.raises(fl.InputError, match="`seen` and `outcomes` cannot be matched"):
             run(seen.y.reset_index(drop=True))
 
 
@@ -375,12 +375,12 @@ def test_true_outcomes_follow_the_options_labels_or_features(simulator, task, ca
     ):
         for table in (functions, by_features):
             np.testing.assert_array_equal(run(table[::-1]), run(functions))
-        with pytest.raises(fl.InputError, match="labels of"):
+        with pytest.raises(fl.InputError, match="cannot be matched"):
             run(functions.set_axis(range(1, 28)))
 
 
 def test_other_features_and_a_strategys_shuffled_series_are_refused(task, cards):
-    with pytest.raises(fl.InputError, match="labels of seen"):
+    with pytest.raises(fl.InputError, match="`seen` cannot be matched"):
         search.predict("GP", task, cards[:2].set_axis(["x2", "x1", "size"], axis=1), [10, 20])
     with pytest.raises(fl.InputError, match="labels are not those of the options"):
         search.choice_probabilities(Model(None, lambda t: ARMS.x[::-1]), TASK, [], [], tau=1)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from funclearn.errors import InputError
+from funclearn.inputs import NINES, find_codes, match_rows
 
 type Array = NDArray[np.float64]
 type Mask = NDArray[np.bool_]
@@ -20,7 +21,6 @@ type Pair = tuple[float, float]
 
 SAME_OPTION = 1e-6  # in grid steps
 OVERSHOOT = 0.5  # how far noise may take an outcome past its range, as a share of the range
-MISSING_CODES = (-99, -999, -9999)
 
 
 def finite(values: ArrayLike, name: str) -> Array:
@@ -47,14 +47,8 @@ def by_label(values: Any, labels: pd.Index | None, name: str, whose: str, axis: 
     if labels is None or not isinstance(values, pd.Series | pd.DataFrame):
         return values
     own = values.axes[axis]
-    if own.equals(labels):
-        return values
-    if not (own.is_unique and labels.is_unique and set(labels) == set(own)):
-        raise InputError(
-            f"The labels of {name} do not match those of {whose}. Give both the same labels, each "
-            "once, or use .to_numpy() to match them by position"
-        )
-    return values.take(own.get_indexer(labels), axis=axis % values.ndim)
+    rows = {whose: pd.Series(0, labels), name: pd.Series(range(len(own)), own)}
+    return values.take(match_rows(rows)[1].to_numpy(), axis=axis % values.ndim)
 
 
 def rounding(values: Array) -> Array:
@@ -150,7 +144,7 @@ class Task:
             names = values.axes[axis].names
             if set(names) == set(self.columns):
                 labels = pd.DataFrame(self.options, columns=self.columns).set_index(names).index
-        return by_label(values, labels, name, "the options", axis)
+        return by_label(values, labels, name, "options", axis)
 
     def true_outcomes(self, outcomes: ArrayLike) -> Array:
         """Every option's outcome, or rows of them, checked and in the order of the options."""
@@ -161,7 +155,7 @@ class Task:
         # A Series of several features is one observation.
         rows = isinstance(seen, pd.Series | pd.DataFrame) and len(seen) == count
         labels = seen.index if rows else None
-        values = finite(by_label(outcomes, labels, "outcomes", "what was seen"), "outcomes")
+        values = finite(by_label(outcomes, labels, "outcomes", "seen"), "outcomes")
         if values.shape != (count,):
             raise InputError(f"{count} inputs were seen, but there are {values.size} outcomes")
         return self.scale(self._checked(values))
@@ -185,10 +179,12 @@ class Task:
         low, high = self.outcome_range
         stated = f"outcome_range ({low:g}, {high:g})"
         is_far = np.abs(self.scale(outcomes)) > 0.5 + OVERSHOOT
-        for code in (code for code in MISSING_CODES if outcomes.min(initial=low) <= code < low):
-            # A real outcome of that size would have others near it.
-            if len(np.unique(outcomes[outcomes < (code + low) / 2])) == 1:
-                is_far |= outcomes == code
+        if (outside := (outcomes < low) | (outcomes > high)).any():
+            is_far |= outside & find_codes(outcomes)
+            for code in np.intersect1d(outcomes[outcomes < low], np.negative(NINES)):
+                # A real outcome of that size would have others near it.
+                if len(np.unique(outcomes[outcomes < (code + low) / 2])) == 1:
+                    is_far |= outcomes == code
         remedy = "If it is a code for a missing value, leave it out; otherwise correct the range"
         yield is_far, f"this outcome is far outside {stated}. {remedy}"
         is_share = (outcomes >= 0) & (outcomes <= 1) & (high - low >= 20)
@@ -211,7 +207,7 @@ class Task:
         """Return `values` with a row per point and a column per feature of this task."""
         features = self.options.shape[1]
         if features > 1 or isinstance(values, pd.DataFrame):
-            values = by_label(values, self.columns, name, "the options' features", axis=-1)
+            values = by_label(values, self.columns, name, "options.columns", axis=-1)
         points = finite(values, name)
         if points.size == 0 or (points.ndim == 1 and features in (1, points.size)):
             return points.reshape(-1, features)
