@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
 
 @cache
 def needs_open_data(notebook):
-    from funclearn.runner.sources import Source
+    from funclearn.runner.plan import Source
 
     return Source(notebook).needs_open_data
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from funclearn.caches import use_writable_caches
+from funclearn.resources import use_writable_caches
 
 use_writable_caches()
 

@@ -8,7 +8,7 @@ import pytest
 from funclearn import compare_search_models
 from funclearn.datasets import dynamic_function, function_estimation, kwg
 from funclearn.datasets.open_data import SOURCES
-from funclearn.files.csv_writer import csv_text
+from funclearn.files.writing import csv_text
 from funclearn.search import STRATEGIES, GaussianProcess
 
 BOUNDS = (np.exp(-5), np.exp(5))  # Schulz et al.'s, on λ, β and τ alike

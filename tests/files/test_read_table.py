@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from funclearn import InputError
-from funclearn.files import BadInput, cells, read_table, workbook, write_csv
+from funclearn.files import BadInput, cells, read_table, write_csv
 
 KINDS = {"name": str, "trial": int, "cue": float}
 ROWS = [["007", 1, 1.5], ["NA", 2, -20.0], ["Zoë", 3, 1234.0]]
@@ -215,7 +215,7 @@ def test_oversized_input_is_refused_before_it_is_parsed(tmp_path, read):
     with pytest.raises(InputError, match="limit of 1,000,000 rows"):
         read(CLEAN + "a,1,1\n" * cells.MAX_ROWS)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
-        book.writestr("sheet.xml", bytes(workbook.MAX_UNPACKED_BYTES + 1))
+        book.writestr("sheet.xml", bytes(cells.MAX_UNPACKED_BYTES + 1))
     with pytest.raises(InputError, match="unpacks to over"):
         read_table(tmp_path / "big.xlsx", KINDS)
 

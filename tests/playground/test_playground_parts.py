@@ -13,8 +13,7 @@ from bs4 import BeautifulSoup
 import funclearn as fl
 from funclearn.errors import InputError, Unsupported
 from funclearn.report import Page
-from funclearn.report.charts import Frame, Slider
-from funclearn.report.playground_controls import Menu, explore, explore_file
+from funclearn.report.charts import Frame, Menu, Slider, explore, explore_file
 from funclearn.report.playground_figures import confidence_chart, prior_chart
 from funclearn.resources import EXPERIMENT
 from funclearn.study import design
@@ -25,7 +24,7 @@ RECORDS = Path(__file__).parents[1] / "tasks" / "scripted_records_v1"
 
 def test_a_batch_run_saves_every_setting_and_makes_no_widget(monkeypatch, tmp_path):
     monkeypatch.setenv("FUNCLEARN_BATCH", "1")
-    monkeypatch.setattr("funclearn.report.playground_controls.widgets", None)
+    monkeypatch.setattr("funclearn.report.charts.widgets", None)
     shown = []
     monkeypatch.setattr("funclearn.report.page.display", lambda data, **rest: shown.append(rest))
 

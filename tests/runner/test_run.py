@@ -16,7 +16,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 import funclearn as fl
 from funclearn import cli
 from funclearn.resources import DOCS
-from funclearn.runner import run, sources
+from funclearn.runner import plan, run
 from funclearn.runner.output import OutputFolder
 from funclearn.runner.plan import make_plan
 
@@ -61,7 +61,7 @@ def out(tmp_path, monkeypatch):
         first.metadata.tags = ["parameters"]
         cells = [first, *map(new_code_cell, code)]
         nbformat.write(new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
-    monkeypatch.setattr(sources, "NOTEBOOKS", folder)
+    monkeypatch.setattr(plan, "NOTEBOOKS", folder)
     monkeypatch.delenv("OPEN_DATA", raising=False)
     monkeypatch.setattr(run, "build_site", lambda *_: None)
     return tmp_path / "mes résultats {1}"
@@ -148,14 +148,14 @@ def test_a_copy_on_a_users_own_table_needs_no_public_data(funclearn_run, copy):
     "typed", ["1e5", "007", "1.10", "1_0", "0x1F", "1,2", "True", "null", "12"]
 )
 def test_a_label_stays_as_it_was_typed(out, typed):
-    plan = make_plan(["01"], {"ending": typed, "seed": "12"})
-    assert plan.given == {"ending": typed, "seed": 12}
+    made = make_plan(["01"], {"ending": typed, "seed": "12"})
+    assert made.given == {"ending": typed, "seed": 12}
 
 
 @pytest.mark.parametrize(("typed", "value"), [("1e5", "1e5"), ("'1e5'", "1e5"), ("None", None)])
 def test_so_does_a_participants_id(typed, value):
-    plan = make_plan(["04"], {"example_participant": typed, "search_noise_sd": "1e-2"})
-    assert plan.given == {"example_participant": value, "search_noise_sd": 0.01}
+    made = make_plan(["04"], {"example_participant": typed, "search_noise_sd": "1e-2"})
+    assert made.given == {"example_participant": value, "search_noise_sd": 0.01}
 
 
 @pytest.mark.parametrize(
@@ -224,19 +224,19 @@ def test_a_failed_run_keeps_the_results_and_its_notebook(out, funclearn_run):
 
 
 def add_notebook(name, code):
-    notebook = nbformat.read(sources.NOTEBOOKS / "02_second.ipynb", as_version=4)
+    notebook = nbformat.read(plan.NOTEBOOKS / "02_second.ipynb", as_version=4)
     notebook.cells[1].source = code
-    nbformat.write(notebook, sources.NOTEBOOKS / f"{name}.ipynb")
+    nbformat.write(notebook, plan.NOTEBOOKS / f"{name}.ipynb")
 
 
 def test_each_notebook_owns_its_files_and_the_summary_sees_them_all(out, funclearn_run):
-    add_notebook(sources.SUMMARY, "import os; sorted(os.listdir(f'{out}/tables'))")
+    add_notebook(plan.SUMMARY, "import os; sorted(os.listdir(f'{out}/tables'))")
     add_notebook("11_later", WRITES.format(name="later"))
     assert funclearn_run()[0] == 0
     about = json.loads((out / "run.json").read_text())["notebooks"]
     assert about["01_first"]["files"] == ["notebooks/01_first.ipynb", "tables/first.csv"]
-    assert about[sources.SUMMARY]["files"] == [f"notebooks/{sources.SUMMARY}.ipynb"]
-    summary = (out / "notebooks" / f"{sources.SUMMARY}.ipynb").read_text()
+    assert about[plan.SUMMARY]["files"] == [f"notebooks/{plan.SUMMARY}.ipynb"]
+    summary = (out / "notebooks" / f"{plan.SUMMARY}.ipynb").read_text()
     assert "['first.csv', 'later.csv', 'public.csv', 'second.csv']" in summary
 
 
@@ -301,7 +301,7 @@ def test_a_tilde_is_the_home_folder(out, tmp_path, monkeypatch):
 @pytest.fixture
 def copy(out, tmp_path):
     def copy(original, name, old, new):
-        notebook = nbformat.read(sources.NOTEBOOKS / f"{original}.ipynb", 4)
+        notebook = nbformat.read(plan.NOTEBOOKS / f"{original}.ipynb", 4)
         for cell in notebook.cells:
             cell.source = cell.source.replace(old, new)
         (path := tmp_path / "work {0}" / name).parent.mkdir(exist_ok=True)
@@ -418,7 +418,7 @@ sys.exit(main(["run", "--out", sys.argv[2], "-p", "seed", "2", "-p", "ending", "
 def test_a_second_run_is_refused_and_an_interrupt_loses_nothing(out, funclearn_run, interrupt):
     funclearn_run("01")
     before = contents(out)
-    command = [sys.executable, "-c", SECOND_PROCESS, sources.NOTEBOOKS, out]
+    command = [sys.executable, "-c", SECOND_PROCESS, plan.NOTEBOOKS, out]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as other:
         try:
             while other.poll() is None and not list(out.glob(".*/*/tables/first.csv")):

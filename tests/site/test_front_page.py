@@ -7,9 +7,9 @@ from nbformat import v4
 
 import funclearn as fl
 from funclearn.notices import SIMULATED, TUNED
-from funclearn.runner import sources
+from funclearn.runner import plan
 from funclearn.runner.articles import Article
-from funclearn.runner.front_page import LEADING, front_page
+from funclearn.runner.site import LEADING, front_page
 
 
 def notebook(*parts):
@@ -68,7 +68,7 @@ def test_the_2018_study_leads_all_but_a_users_own(tmp_path, monkeypatch):
     public = v4.new_code_cell("open_data = None", metadata={"tags": ["parameters"]})
     for name in ("07_other", LEADING):
         (tmp_path / f"{name}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[public])))
-    monkeypatch.setattr(sources, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path)
     names = ["10_claims", "02_own", "07_other", LEADING]
     lines = findings(*(Article(name, notebook((name[:2], "")), "run") for name in names))
     assert [line[2:4] for line in lines if line[0] == "-"] == ["02", "14", "07", "10"]
@@ -76,7 +76,7 @@ def test_the_2018_study_leads_all_but_a_users_own(tmp_path, monkeypatch):
 
 def test_a_notebook_that_ended_without_its_finding_says_so(tmp_path, monkeypatch):
     (tmp_path / "10_claims.ipynb").write_text(v4.writes(notebook(("Shipped.", ""))))
-    monkeypatch.setattr(sources, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path)
     (_, line) = findings(Article("10_claims", notebook("# Claims"), "run"))
     assert "no result" in line
     assert not findings(Article("10_claims", notebook("# Claims"), "not run"))

@@ -12,7 +12,7 @@ from funclearn import cli, search
 from funclearn.notices import drawn_text
 from funclearn.report.search_figures import trials_figure
 from funclearn.resources import DOCS
-from funclearn.runner import site, sources
+from funclearn.runner import plan, site
 from funclearn.runner.privacy import Privacy
 
 NAME = "Quibblesworth"
@@ -60,7 +60,7 @@ def report(tmp_path, monkeypatch):
     )
     cells = [first, *map(v4.new_code_cell, [SETUP, *WITHHELD, *KEPT])]
     nbformat.write(v4.new_notebook(cells=cells), tmp_path / "notebooks" / "01_data.ipynb")
-    monkeypatch.setattr(sources, "NOTEBOOKS", tmp_path / "notebooks")
+    monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path / "notebooks")
     monkeypatch.setattr(site, "DOCS", tmp_path / "docs")  # only to build sooner
     monkeypatch.chdir(tmp_path)
 
@@ -135,10 +135,10 @@ def test_a_downloaded_notebook_falls_back_on_the_default_for_a_named_person(tmp_
     assert values == {"example_participant": None, "seed": 12}
 
 
-@pytest.mark.parametrize("name", sources.bundled())
+@pytest.mark.parametrize("name", plan.bundled())
 def test_our_notebooks_lose_only_their_tables_of_people(tmp_path, name):
     ids = "\n".join(f"{n}\nsim{n:03}" for n in range(727))
-    before, after = (sources.bundled()[name].read() for _ in range(2))
+    before, after = (plan.bundled()[name].read() for _ in range(2))
     privacy(tmp_path, f"participant\n{ids}\n", simulated=False).censor(after)
     for old, new in zip(before.cells, after.cells, strict=True):
         for shown, left in zip(old.get("outputs", []), new.get("outputs", []), strict=True):

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 import funclearn as fl
 from funclearn.notices import PUBLIC, TUNED
 from funclearn.resources import DOCS, NOTEBOOKS, ROOT
-from funclearn.runner import sources
+from funclearn.runner import plan
 from funclearn.runner.site import build_site
 
 pytestmark = pytest.mark.lengthy
@@ -26,7 +26,7 @@ PAGES = [
     *NOTEBOOK_PAGES,
     *(f"docs/{path.stem}.html" for path in sorted(DOCS.glob("*.md"))),
 ]
-NEED_PUBLIC_DATA = {name for name, source in sources.bundled().items() if source.needs_open_data}
+NEED_PUBLIC_DATA = {name for name, source in plan.bundled().items() if source.needs_open_data}
 WIDTHS, MODES = [1280, 390], ["light", "dark"]
 
 
@@ -40,7 +40,7 @@ def site(tmp_path_factory):
         v4.new_code_cell("import a\nfrom b import (\n    c,\n)\n\nfit = c(a)"),
         v4.new_markdown_cell("```diff\n- old = 1\n+ new = 2\n```"),
     ]
-    notebook = v4.new_notebook(cells=cells, metadata=sources.bundled()["01_data"].read().metadata)
+    notebook = v4.new_notebook(cells=cells, metadata=plan.bundled()["01_data"].read().metadata)
     (results / "notebooks" / "my-copy.ipynb").write_text(v4.writes(notebook))
     ran = {p.stem: {"notices": [], "copy": None, "files": []} for p in results.glob("notebooks/*")}
     ran["my-copy"]["copy"] = {"file": "my <b>copy*.ipynb"}
@@ -113,7 +113,7 @@ def test_a_page_offers_its_notebook_and_every_figure_and_table(site, html, name)
 
     page = html[site / name].article
     notebook = nbformat.read(offered(page.h1), 4)
-    assert notebook.cells == sources.bundled()[(site / name).stem].read().cells
+    assert notebook.cells == plan.bundled()[(site / name).stem].read().cells
     for figure in page.select(".cell_output img, .funclearn-chart"):
         assert offered(figure).read_bytes().startswith(b"%PDF")
     for table in page.select(".funclearn-table"):

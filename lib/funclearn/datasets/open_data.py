@@ -15,7 +15,7 @@ import requests
 
 from funclearn.datasets import originals
 from funclearn.errors import InputError, NoPublicData
-from funclearn.files.csv_writer import csv_text
+from funclearn.files.writing import csv_text
 from funclearn.resources import user_path
 
 HOST = "https://raw.githubusercontent.com"

@@ -1,7 +1,16 @@
-"""The one reader of users' tables, and the one writer of CSV."""
+"""Reading users' tables as people really save them, and writing CSV."""
 
-from funclearn.files.csv_writer import write_csv
-from funclearn.files.problems import BadInput, Problem
-from funclearn.files.table_reader import SUFFIXES, read_table, scan_table
+from funclearn.files.cells import BadInput, Problem
+from funclearn.files.pairs import parse_pairs, read_pairs, read_ratings
+from funclearn.files.table_reader import read_table
+from funclearn.files.writing import write_csv
 
-__all__ = ["SUFFIXES", "BadInput", "Problem", "read_table", "scan_table", "write_csv"]
+__all__ = [
+    "BadInput",
+    "Problem",
+    "parse_pairs",
+    "read_pairs",
+    "read_ratings",
+    "read_table",
+    "write_csv",
+]

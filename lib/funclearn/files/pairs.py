@@ -7,10 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.files import BadInput, read_table
-from funclearn.files.cells import text_rows
-from funclearn.files.numbers import parse_numbers
-from funclearn.files.problems import Problem, expected
+from funclearn.files.cells import BadInput, Problem, expected, text_rows
+from funclearn.files.table_reader import parse_numbers, read_table
 from funclearn.inputs import refuse_codes
 
 MAX_PAIRS = 100_000

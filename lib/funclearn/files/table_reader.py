@@ -1,24 +1,37 @@
 """From a CSV, TSV or xlsx file, as people really save it, to a table with known columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
-from itertools import takewhile
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, takewhile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from funclearn.errors import InputError
 from funclearn.files import cells
-from funclearn.files.cells import Rows, refuse
-from funclearn.files.csv_writer import unprotect
-from funclearn.files.header import TITLE_ROWS, Header, Kinds, check_header, column_aliases
-from funclearn.files.numbers import is_missing, parse_numbers
-from funclearn.files.problems import BadInput, Problem, expected
-from funclearn.files.workbook import Workbook, open_workbook
+from funclearn.files.cells import (
+    GROUPED,
+    BadInput,
+    Problem,
+    Rows,
+    Workbook,
+    expected,
+    open_workbook,
+    refuse,
+)
+from funclearn.files.writing import unprotect
 from funclearn.resources import user_path
 
 SUFFIXES = [".csv", ".tsv", ".txt", ".xlsx"]
+TITLE_ROWS = 30
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd):?")
+
+type Kinds = Mapping[str, type]  # column name: str, float or int
 
 
 def read_table(
@@ -92,6 +105,117 @@ def scan_table(
     frame = pd.DataFrame(table, index=text.index)
     frame.attrs["file"] = file
     return frame, problems
+
+
+def plain_name(name: str) -> str:
+    """`Learning Type`, `learning.type` and `learningType` all name `learning_type`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).casefold())
+
+
+def column_aliases(columns: Mapping[str, str] | None, kinds: Kinds) -> dict[str, str]:
+    """Our name for each plain name. A pair in `columns` may stand either way round."""
+    columns = {} if columns is None else columns
+    if not isinstance(columns, Mapping) or not all(
+        isinstance(name, str) for pair in columns.items() for name in pair
+    ):
+        raise InputError(f'columns must be like {{"subject": "participant"}}, not {columns!r}')
+    aliases = {plain_name(name): name for name in kinds}
+    for first, second in columns.items():
+        theirs, ours = (first, second) if second in kinds else (second, first)
+        if ours in kinds:
+            aliases[plain_name(theirs)] = ours
+    return aliases
+
+
+@dataclass(frozen=True)
+class Header:
+    required: Kinds
+    aliases: Mapping[str, str]
+
+    def names(self, row: list[str]) -> list[str]:
+        plain = [plain_name(cell) for cell in row]
+        names = [
+            self.aliases.get(key, unprotect(cell)) for key, cell in zip(plain, row, strict=True)
+        ]
+        # A mapped column takes its name from one that had it already.
+        mapped = {self.aliases[k] for k in plain if plain_name(self.aliases.get(k, k)) != k}
+        return [
+            f"{name} (original)" if name in mapped and plain_name(name) == key else name
+            for key, name in zip(plain, names, strict=True)
+        ]
+
+    def found(self, row: list[str]) -> int:
+        return len(self.required.keys() & set(self.names(row[: cells.MAX_COLUMNS])))
+
+    def score(self, rows: Rows) -> int:
+        """The most required columns that any of the first rows names."""
+        best = 0
+        with suppress(BadInput):  # quotes look misplaced under the wrong separator
+            for row in islice(rows, TITLE_ROWS):
+                best = max(best, self.found(row))
+        return best
+
+
+def check_header(file: str, row: int, names: list[str], header: Header) -> None:
+    named = [name for name in names if name]
+    seen = ", ".join(repr(name[:30]) for name in named[:12])
+    problems = [
+        Problem(file, row, name, f"expected this column, found {seen}; `columns` maps other names")
+        for name in header.required
+        if name not in named
+    ]
+    problems += [
+        Problem(file, row, name, "expected one column of this name, found several")
+        for name in dict.fromkeys(named)
+        if named.count(name) > 1
+    ]
+    if problems:
+        raise BadInput(problems)
+
+
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
+_NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def is_missing(cells: pd.Series) -> pd.Series:
+    return cells.str.casefold().isin(MISSING)
+
+
+def parse_numbers(
+    file: str, cells: pd.DataFrame, separator: str
+) -> tuple[pd.DataFrame, list[Problem]]:
+    """Missing cells become NaN, and so do bad ones, each with a problem."""
+    # Studies repeat a few spellings many times, so parse each once.
+    spellings = pd.Series(pd.unique(cells.to_numpy().ravel()), dtype=str)
+    text = spellings.str.replace("\N{MINUS SIGN}", "-")
+    valid, grouped = text.str.fullmatch(_NUMBER), text.str.fullmatch(GROUPED)
+
+    marks = {mark for mark in ".," if text[valid & ~grouped].str.contains(mark, regex=False).any()}
+    # With no such evidence the separator decides, unless 500 stands beside 1.000.
+    whole = spellings[text.str.fullmatch("[+-]?[0-9]+")]
+    mixed = (cells.isin(set(whole)).any() & cells.isin(set(spellings[grouped])).any()).any()
+    if not marks and (separator == "," or not mixed):
+        marks = {"," if separator == ";" else "."}
+    sure = text.str.contains(marks.pop(), regex=False) if len(marks) == 1 else False
+    ambiguous = grouped & ~pd.Series(sure, index=text.index)
+
+    values = text.where(valid & ~ambiguous).str.replace(",", ".").astype(float)
+    values = values.where(np.isfinite(values))
+    bad = values.isna() & ~is_missing(text)
+    wanted = np.where(
+        ambiguous,
+        "a number whose mark cannot be a thousands separator (remove it, or add a final 0)",
+        "a number, without units or thousands separators",
+    )
+    lookup = pd.Series(values.to_numpy(), index=spellings)
+    reasons = pd.Series(wanted, index=spellings)[bad.to_numpy()]
+
+    problems = []
+    for name in cells:
+        wrong = cells[name][cells[name].isin(reasons.index)]
+        problems += expected(file, wrong, wrong.map(reasons))
+    numbers = {name: cells[name].map(lookup).astype(float) for name in cells}
+    return pd.DataFrame(numbers, index=cells.index), problems
 
 
 def _pick_sheet(path: Path, book: Workbook, sheet: str | None, header: Header) -> tuple[str, Rows]:

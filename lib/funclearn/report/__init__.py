@@ -1,8 +1,35 @@
 """The page, its style and number formats, and the figures too intricate for a cell."""
 
+from funclearn.notices import SIMULATED, TUNED
 from funclearn.numerals import bayes_factor, interval, number, p_value
-from funclearn.report.fit_figure import plot_fit
+from funclearn.report.figures import (
+    bayes_factor_figure,
+    cards_figure,
+    judgement_figure,
+    plot_fit,
+    trial_label,
+    trials_figure,
+    verdict_figure,
+)
 from funclearn.report.page import Page, literal
 from funclearn.report.style import plain
 
-__all__ = ["Page", "bayes_factor", "interval", "literal", "number", "p_value", "plain", "plot_fit"]
+__all__ = [
+    "SIMULATED",
+    "TUNED",
+    "Page",
+    "bayes_factor",
+    "bayes_factor_figure",
+    "cards_figure",
+    "interval",
+    "judgement_figure",
+    "literal",
+    "number",
+    "p_value",
+    "plain",
+    "plot_fit",
+    "search_figures",
+    "trial_label",
+    "trials_figure",
+    "verdict_figure",
+]

@@ -21,8 +21,7 @@ from nbformat.v4 import new_code_cell
 from funclearn import notices
 from funclearn.errors import RunFailed
 from funclearn.notices import PUBLIC, REST, Notice
-from funclearn.runner.plan import Parameters, is_path
-from funclearn.runner.sources import Source, bundled
+from funclearn.runner.plan import Parameters, Source, bundled, is_path
 
 CELL_SECONDS = 6 * 3600  # only so that a hung kernel ends
 

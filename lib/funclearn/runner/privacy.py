@@ -11,9 +11,9 @@ import pandas as pd
 from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
-from funclearn.files.csv_writer import unprotect
+from funclearn.files.writing import unprotect
 from funclearn.runner.output import Record
-from funclearn.runner.sources import bundled
+from funclearn.runner.plan import bundled
 from funclearn.study import Study
 
 WITHHELD = (

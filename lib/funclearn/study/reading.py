@@ -7,11 +7,8 @@ import numpy as np
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.files import SUFFIXES, BadInput, Problem, scan_table
-from funclearn.files.header import plain_name
-from funclearn.files.numbers import is_missing
-from funclearn.files.problems import expected
-from funclearn.files.workbook import open_workbook
+from funclearn.files.cells import BadInput, Problem, expected, open_workbook
+from funclearn.files.table_reader import SUFFIXES, is_missing, plain_name, scan_table
 from funclearn.resources import user_path
 from funclearn.study import design
 from funclearn.study.cleaning import clean

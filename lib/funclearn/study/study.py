@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from funclearn.files import write_csv
-from funclearn.files.folders import new_folder
-from funclearn.files.numbers import is_missing
+from funclearn.files.table_reader import is_missing
+from funclearn.files.writing import new_folder
 from funclearn.notices import SIMULATED, TUNED
 from funclearn.study import design
 from funclearn.study.design import FEATURES

@@ -14,7 +14,7 @@ import pandas as pd
 
 from funclearn.errors import InputError
 from funclearn.files import write_csv
-from funclearn.files.folders import new_folder
+from funclearn.files.writing import new_folder
 from funclearn.resources import user_path
 from funclearn.study import read_study
 from funclearn.tasks.online import (

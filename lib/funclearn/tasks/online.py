@@ -12,10 +12,9 @@ import pandas as pd
 
 from funclearn.errors import InputError
 from funclearn.files import BadInput, cells, write_csv
-from funclearn.files.csv_writer import csv_text, unprotect
-from funclearn.files.header import plain_name
-from funclearn.files.table_reader import scan_table
-from funclearn.files.workbook import open_workbook
+from funclearn.files.cells import open_workbook
+from funclearn.files.table_reader import plain_name, scan_table
+from funclearn.files.writing import csv_text, unprotect
 from funclearn.parallel import progress
 from funclearn.resources import user_path
 from funclearn.tasks.records import Entry, Record

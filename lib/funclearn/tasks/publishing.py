@@ -13,7 +13,7 @@ import pandas as pd
 from funclearn.datasets.doozandeh import SCALE
 from funclearn.errors import InputError
 from funclearn.files import write_csv
-from funclearn.files.folders import new_folder
+from funclearn.files.writing import new_folder
 from funclearn.resources import EXPERIMENT, user_path
 from funclearn.study import design
 from funclearn.study.design import Functions

@@ -1,9 +1,16 @@
-"""CSV that a spreadsheet reads as it was written: no formulas, and every character intact."""
+"""Safe writing: CSV that a spreadsheet reads as it was written, and folders made whole."""
 
+import os
 import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+
+from funclearn.errors import InputError
+from funclearn.resources import user_path
 
 # A leading apostrophe keeps a cell text. Plain numbers such as -5 need none.
 _FORMULA = re.compile(r"(?![+-]?[0-9.]+\Z)'*\s*[=+\-@]")
@@ -33,3 +40,24 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a new file; `read_table` gives the same text back."""
     with path.open("xb") as file:
         file.write(csv_text(table).encode())
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Yield a draft folder, which becomes `folder` if the block ends without an error."""
+    folder = user_path(folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in use, and nothing is overwritten. Name a new folder.")
+    target = folder.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        if target.exists():
+            # Keep the empty folder itself: it may be someone's working directory.
+            for entry in draft.iterdir():
+                entry.rename(target / entry.name)
+        else:
+            draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
