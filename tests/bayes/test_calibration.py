@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from funclearn import InputError
-from funclearn.bayes.calibration import check_calibration, draw_bayes_factors
+from funclearn.bayes import check_calibration, draw_bayes_factors
 
 
 @pytest.fixture(scope="module")

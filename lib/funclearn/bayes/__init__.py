@@ -2,6 +2,7 @@
 
 from funclearn.bayes.bridge import Evidence
 from funclearn.bayes.bridge_sample import bridge_sample
+from funclearn.bayes.calibration import Calibration, check_calibration, draw_bayes_factors
 from funclearn.bayes.exact import exact_log_bf, exact_log_evidence, sensitivity
 from funclearn.bayes.formulas import parse_formula
 from funclearn.bayes.prior import Prior
@@ -13,13 +14,16 @@ from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 
 __all__ = [
     "BayesFactor",
+    "Calibration",
     "Evidence",
     "PairedTest",
     "Prior",
     "Regression",
     "Statistics",
     "bridge_sample",
+    "check_calibration",
     "compare",
+    "draw_bayes_factors",
     "drop_constant_terms",
     "exact_log_bf",
     "exact_log_evidence",

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
-from funclearn.bayes.calibration import Calibration
+from funclearn.bayes import Calibration
 from funclearn.claims.printed_effects import ESTIMATE, PRINTED
 from funclearn.errors import NotConverged, Unsupported
 from funclearn.numerals import bayes_factor, interval
