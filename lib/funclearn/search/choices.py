@@ -95,9 +95,8 @@ def read_choices(
     person, names = pd.MultiIndex.from_frame(choices[who]).factorize()
     # Outcomes on another scale than the stated one would change which model wins.
     task.refuse_tiny(outcome)
-    for is_bad, problem in task.faults(
-        outcome, pd.Series(person).groupby(person).indices.values(), 5
-    ):
+    own = np.split(np.argsort(person), np.bincount(person).cumsum()[:-1])
+    for is_bad, problem in task.faults(outcome, own, distinct=5):
         _refuse(choices, is_bad, problem, ["outcome"])
     labels = choices["round"] if "round" in choices else np.ones(len(choices), dtype=int)
     within, rounds = pd.factorize(labels, sort=True)

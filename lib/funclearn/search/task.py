@@ -188,7 +188,7 @@ class Task:
         remedy = "If it is a code for a missing value, leave it out; otherwise correct the range"
         yield is_far, f"this outcome is far outside {stated}. {remedy}"
         is_share = (outcomes >= 0) & (outcomes <= 1) & (high - low >= 20)
-        for rows in people:
+        for rows in people if is_share.any() else ():
             is_share[rows] = is_share[rows].all() and len(np.unique(outcomes[rows])) >= distinct
         yield is_share, f"these outcomes all lie from 0 to 1, like proportions, beside {stated}"
 
