@@ -394,3 +394,12 @@ def test_sorting_the_fits_changes_nothing_that_is_read_from_them(choices, cards)
         pd.testing.assert_frame_equal(read(other), read(result))
     with pytest.raises(fl.InputError, match="one row for each"):
         replace(result, fits=result.fits[6:]).wide()
+
+
+def test_noise_may_take_an_outcome_just_below_its_range():
+    task = search.Task(pd.DataFrame({"x": range(25)}), (0, 50))
+    outcomes = np.append(np.linspace(30, 45, 24), -1)
+    beliefs = search.predict("GP", task, task.options, outcomes, at=[[24]])
+    assert beliefs.mean[0] < 10
+    with pytest.raises(fl.InputError, match="-9"):
+        search.predict("GP", task, task.options, np.append(outcomes[:-1], -9), at=[[24]])

@@ -33,7 +33,7 @@ def model_colours(models: Iterable[str]) -> list[str]:
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
-    """Each model's pseudo-R² for every person, and its best-fit count, in each condition."""
+    """Each model's pseudo-R² with its spread over people, and its best-fit count, in each condition."""
     summaries, scores = comparison.summary(), comparison.wide("r2")
     levels = scores.index.unique(comparison.condition) if comparison.condition else [None]
     size = (WIDTH, len(levels) + 0.36 * len(summaries))
@@ -45,9 +45,8 @@ def comparison_figure(comparison: Comparison) -> Figure:
         rows, colours = np.arange(len(summary)), model_colours(summary.index)
         fit.barh(rows, summary["r2"], 0.72, color=colours, alpha=0.85)
         # Random choice, in the last row, scores 0 by definition.
-        heights = rows[:-1] + np.random.default_rng(0).uniform(-0.3, 0.3, people.shape)
-        dots = {"s": 4, "color": "black", "linewidths": 0, "rasterized": True, "zorder": 2}
-        fit.scatter(people, heights, alpha=min(0.6, 3 / len(people) ** 0.5), **dots)
+        spread = people.quantile([0.05, 0.95]).to_numpy()
+        fit.hlines(rows[:-1], *spread, color=GREY, linewidth=0.8)
         means = summary[:-1]
         fit.errorbar(means["r2"], rows[:-1], xerr=means["r2_se"], fmt="none", c="k", capsize=4)
         fit.axvline(0, color=GREY, linewidth=0.8)
@@ -59,7 +58,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
         count.set(title="Whom it fits best", yticks=[], ylim=fit.get_ylim(), xmargin=0.18)
         count.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     score = "Pseudo-R²" if comparison.folds is None else "Held-out R²"
-    fit.set_xlabel(f"{score} (bars: mean ± SE; dots: people)")
+    fit.set_xlabel(f"{score} (bars: mean ± SE; grey lines: the middle 90% of people)")
     count.set_xlabel("People")
     return figure
 

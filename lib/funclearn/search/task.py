@@ -180,7 +180,9 @@ class Task:
         stated = f"outcome_range ({low:g}, {high:g})"
         is_far = np.abs(self.scale(outcomes)) > 0.5 + OVERSHOOT
         if (outside := (outcomes < low) | (outcomes > high)).any():
-            is_far |= outside & find_codes(outcomes)
+            # Noise can take a real outcome to −1. Only a large table shows that it is alone there.
+            is_near = (np.abs(self.scale(outcomes)) < 0.6) & (len(outcomes) < 1000)
+            is_far |= outside & ~is_near & find_codes(outcomes)
             for code in np.intersect1d(outcomes[outcomes < low], np.negative(NINES)):
                 # A real outcome of that size would have others near it.
                 if len(np.unique(outcomes[outcomes < (code + low) / 2])) == 1:
