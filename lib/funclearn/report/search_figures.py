@@ -33,7 +33,7 @@ def model_colours(models: Iterable[str]) -> list[str]:
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
-    """Each model's pseudo-R² with its spread over people, and its best-fit count, in each condition."""
+    """Each model's pseudo-R², its spread over people and its best-fit count, by condition."""
     summaries, scores = comparison.summary(), comparison.wide("r2")
     levels = scores.index.unique(comparison.condition) if comparison.condition else [None]
     size = (WIDTH, len(levels) + 0.36 * len(summaries))
