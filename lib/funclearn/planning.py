@@ -26,7 +26,6 @@ __all__ = [
     "comparison_rates",
     "evidence_rates",
     "expected_results",
-    "paired_power",
     "paper_rates",
     "people_needed",
     "play_paper",
@@ -37,11 +36,39 @@ __all__ = [
 
 
 TRUTHS = ["effect", "no effect"]
+FAVOURITE = "GP-UCB"
+ALL_RIVALS = "all five"
+CARDS = pd.DataFrame(design.LEARNING_CARDS, columns=design.FEATURES)
+POOLS, STUDIES = 40, 250  # resampled pools, and studies drawn from each
+# The active learners whose choices the paper models, by number of cards and function.
+SEARCHERS = {
+    (cards, function): people
+    for (learning_type, cards), sizes in GROUP_SIZES.items()
+    for function, people in zip(design.FUNCTIONS, sizes, strict=True)
+    if learning_type == "active" and cards > 1
+}
+PEOPLE = sum(SEARCHERS.values())
+STRATA = ["cards", "truth"]
+PAPER_POOLS, PAPER_STUDIES = 200, 200  # the same, for the paper's own design
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """error = effect·passive + Normal(0, person_sd) per person + Normal(0, trial_sd) per trial."""
+    """The truth about a planned study of active against passive learning.
+
+        error = effect·passive + Normal(0, person_sd) per person + Normal(0, trial_sd) per trial
+
+    Parameters
+    ----------
+    effect : float
+        Passive minus active error, in any unit.
+    person_sd : float
+        The SD between people, in the same unit.
+    trial_sd : float
+        The SD between one person's trials.
+    trials : int
+        How many estimates each person gives.
+    """
 
     effect: float
     person_sd: float
@@ -49,21 +76,35 @@ class Scenario:
     trials: int
 
     def __post_init__(self) -> None:
-        require_number("The effect", self.effect)
+        _require_number("The effect", self.effect)
         if self.effect == 0:
             raise InputError("The effect must not be 0; studies without one are simulated anyway.")
-        require_number("The SD between trials", self.trial_sd, above=0)
+        _require_number("The SD between trials", self.trial_sd, above=0)
         if self.person_sd != 0:
-            require_number("The SD between people, unless 0,", self.person_sd, above=0)
-        whole_numbers("The number of trials", [self.trials], least=2)
+            _require_number("The SD between people, unless 0,", self.person_sd, above=0)
+        _whole_numbers("The number of trials", [self.trials], least=2)
 
     @property
     def mean_sd(self) -> float:
-        """Of one person's mean: √(person_sd² + trial_sd²/trials)."""
+        """The SD of one person's mean: √(person_sd² + trial_sd²/trials)."""
         return float(np.sqrt(self.person_sd**2 + self.trial_sd**2 / self.trials))
 
     def draw(self, people: int, rng: np.random.Generator, null: bool = False) -> Statistics:
-        """One study with two equal groups, drawn as its sufficient statistics."""
+        """Draw one study with two equal groups.
+
+        Parameters
+        ----------
+        people : int
+            Active and passive together.
+        rng : numpy.random.Generator
+        null : bool
+            If True, the study has no effect.
+
+        Returns
+        -------
+        Statistics
+            Its sufficient statistics, as `bayes.exact_log_bf` takes them.
+        """
         passive = np.arange(people) % 2
         means = rng.normal((0 if null else self.effect) * passive, self.mean_sd)
         within = self.trial_sd**2 * rng.chisquare(people * (self.trials - 1))
@@ -81,10 +122,36 @@ def simulate_evidence(
 ) -> pd.DataFrame:
     """Exact log Bayes factors of simulated studies, with the effect and without it.
 
-    A row per truth, people, study and prior. Every prior sees the same studies.
+    Parameters
+    ----------
+    scenario : Scenario
+    sizes : sequence of int
+        The numbers of people to try.
+    priors : mapping of Prior
+        By name. The effect's term is `passive`. Every prior sees the same studies.
+    studies : int
+        How many to simulate for each size and truth.
+    seed : int
+        Each job draws from its own stream, so the result does not depend on where it runs.
+    workers : int
+        The number of local processes. -1 uses every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to use instead.
+
+    Returns
+    -------
+    DataFrame
+        The `log_bf` of each truth, number of people, study and prior.
+
+    Examples
+    --------
+    >>> scenario = Scenario(effect=2, person_sd=0.2, trial_sd=1, trials=8)
+    >>> evidence = simulate_evidence(scenario, [40], {"default": Prior()}, 3, seed=1, workers=1)
+    >>> evidence_rates(evidence, 10).query("truth == 'effect'")["rate"].tolist()
+    [1.0, 0.0, 0.0]
     """
-    whole_numbers("The number of studies", [studies], least=1)
-    cells = product(TRUTHS, whole_numbers("The numbers of people", sizes, least=4))
+    _whole_numbers("The number of studies", [studies], least=1)
+    cells = product(TRUTHS, _whole_numbers("The numbers of people", sizes, least=4))
     job = partial(_studies, scenario, priors, studies, seed)
     return pd.concat(sweep(job, cells, "Simulating studies", workers, scheduler), ignore_index=True)
 
@@ -106,32 +173,37 @@ def _studies(
 
 
 def evidence_rates(evidence: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    """A row per truth, prior, people and outcome, with its rate and Monte Carlo error.
+    """How often the evidence is strong, weak or misleading.
 
-    Evidence is strong if it favours the truth by `threshold`, misleading if it favours the other
+    It is strong if it favours the truth by `threshold`, misleading if it favours the other
     hypothesis by as much, and weak in between.
+
+    Parameters
+    ----------
+    evidence : DataFrame
+        The result of `simulate_evidence`.
+    threshold : float
+        The Bayes factor that counts as strong evidence, such as 10.
+
+    Returns
+    -------
+    DataFrame
+        A row per truth, prior, people and outcome, with its `rate` and Monte Carlo `error`.
     """
-    require_number("The threshold for strong evidence", threshold, above=1)
+    _require_number("The threshold for strong evidence", threshold, above=1)
     for_truth = evidence.log_bf.where(evidence.truth == "effect", -evidence.log_bf)
     strong, misleading = for_truth >= np.log(threshold), for_truth <= -np.log(threshold)
-    outcomes = pd.DataFrame(
-        {"strong": strong, "weak": ~strong & ~misleading, "misleading": misleading}
-    ).rename_axis(columns="outcome")
+    kinds = {"strong": strong, "weak": ~strong & ~misleading, "misleading": misleading}
+    outcomes = pd.DataFrame(kinds).rename_axis(columns="outcome")
     cells = outcomes.groupby([evidence.truth, evidence.prior, evidence.people], sort=False)
     rates = pd.DataFrame({"rate": cells.mean().stack(), "studies": cells.count().stack()})
     return rates.assign(error=binomial_error(rates.rate, rates.studies)).reset_index()
 
 
-FAVOURITE = "GP-UCB"
-ALL_RIVALS = "all five"
-CARDS = pd.DataFrame(design.LEARNING_CARDS, columns=design.FEATURES)
-POOLS, STUDIES = 40, 250  # resampled pools, and studies drawn from each
-
-
 @cache
 def critical_t(people: int, threshold: float) -> float:
     """The paired t at which the JZS Bayes factor reaches `threshold`."""
-    require_number("The threshold for strong evidence", threshold, above=1, below=1e9)
+    _require_number("The threshold for strong evidence", threshold, above=1, below=1e9)
     return float(brentq(lambda t: jzs_log_bf(t, people) - np.log(threshold), 0, 1e12, maxiter=500))
 
 
@@ -141,13 +213,32 @@ def paired_power(d: float, people: int, threshold: float) -> float:
 
 
 def people_needed(d: float, threshold: float, target: float) -> int:
-    """The fewest people, from 4, that give strong evidence for an effect `d` at the target rate."""
-    require_number("d", d, above=0.05)
-    require_number("The target rate", target, above=0, below=1)
+    """The fewest people, from 4, for whom a paired test gives strong evidence often enough.
+
+    Parameters
+    ----------
+    d : float
+        The true effect size: the mean difference over its SD.
+    threshold : float
+        The Bayes factor that counts as strong evidence, such as 10.
+    target : float
+        The share of studies that should reach it.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> people_needed(d=0.46, threshold=10, target=0.8)
+    74
+    """
+    _require_number("d", d, above=0.05)
+    _require_number("The target rate", target, above=0, below=1)
     return next(n for n in count(4) if paired_power(d, n, threshold) >= target)
 
 
-def monster_task(workers: int, scheduler: str | None) -> Simulator:
+def _monster_task(workers: int, scheduler: str | None) -> Simulator:
     functions = pd.DataFrame({name: f(CARDS) for name, f in design.FUNCTIONS.items()})
     return Simulator(CARDS, functions, design.OUTCOME_RANGE, workers, scheduler)
 
@@ -163,15 +254,35 @@ def simulate_pool(
     workers: int = -1,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Each model's R² (columns) by number of cards, agent and true model (index).
+    """Let agents play the monster task, and fit the six search models to their first choices.
 
-    The agents are drawn from `Population(tau, beta, spread, mix)`. The two functions alternate.
+    Parameters
+    ----------
+    mix : mapping
+        How many agents follow each model, as whole proportions.
+    agents : int
+        How many to simulate, from 50. The two functions alternate.
+    horizons : sequence of int
+        The numbers of cards after which to fit them.
+    tau, beta, spread : float
+        The agents' medians and their spread, as for `searchers.Population`.
+    seed : int
+        Each job draws from its own stream, so the result does not depend on where it runs.
+    workers : int
+        The number of local processes. -1 uses every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to use instead.
+
+    Returns
+    -------
+    DataFrame
+        Each model's pseudo-R² (columns) by number of cards, agent and true model (index).
     """
-    whole_numbers("The number of agents", [agents], least=50)
-    horizons = whole_numbers("The numbers of cards", horizons, 2, len(design.LEARNING_CARDS))
+    _whole_numbers("The number of agents", [agents], least=50)
+    horizons = _whole_numbers("The numbers of cards", horizons, 2, len(design.LEARNING_CARDS))
     players = Population(tau, beta, spread, mix).draw(agents, np.random.default_rng(seed))
     players["function_type"] = np.resize(list(design.FUNCTIONS), agents)
-    games = monster_task(workers, scheduler).play(players.assign(horizon=horizons[-1]), seed)
+    games = _monster_task(workers, scheduler).play(players.assign(horizon=horizons[-1]), seed)
     # No model looks ahead, so the start of a long game is a short game.
     starts = [games[games.trial <= horizon] for horizon in horizons]
     fits = sweep(_fit, starts, "Fitting agents", workers, scheduler)
@@ -187,14 +298,28 @@ def _fit(choices: pd.DataFrame) -> pd.DataFrame:
 def comparison_rates(
     pool: pd.DataFrame, sizes: Sequence[int], threshold: float, seed: int
 ) -> pd.DataFrame:
-    """How often studies drawn from `pool` give strong evidence for GP-UCB, or against it.
+    """How often studies drawn from a pool give strong evidence for GP-UCB, or against it.
 
-    A row per cards, people, rival and outcome. GP-UCB "wins" against all five if it beats each,
-    and "loses" if any beats it. The error is the rate's SD over resampled pools, so it includes
-    the luck of the pool, which more studies would not reduce. It is never put below the
-    binomial error of a sample as large as the pool.
+    GP-UCB "wins" against all five rivals if it beats each, and "loses" if any beats it.
+
+    Parameters
+    ----------
+    pool : DataFrame
+        The result of `simulate_pool`, or some of its rows.
+    sizes : sequence of int
+        The numbers of people to try.
+    threshold : float
+        The Bayes factor that counts as strong evidence, such as 10.
+    seed : int
+
+    Returns
+    -------
+    DataFrame
+        A row per cards, people, rival and outcome, with its `rate`. The `error` is the rate's SD
+        over resampled pools, so it includes the luck of the pool, which more studies would not
+        reduce. It is never put below the binomial error of a sample as large as the pool.
     """
-    sizes = whole_numbers("The numbers of searchers", sizes, least=4, most=2_000)
+    sizes = _whole_numbers("The numbers of searchers", sizes, least=4, most=2_000)
     rivals, rows = pool.columns.drop(FAVOURITE), []
     for cards, r2 in pool.groupby("cards"):
         leads = r2[[FAVOURITE]].to_numpy() - r2[rivals].to_numpy()  # (agent, rival)
@@ -220,18 +345,6 @@ def _rates(
     return np.array([[*wins.T, wins.all(axis=1)], [*loses.T, loses.any(axis=1)]]).mean(axis=-1)
 
 
-# The active learners whose choices the paper models, by number of cards and function.
-SEARCHERS = {
-    (cards, function): people
-    for (learning_type, cards), sizes in GROUP_SIZES.items()
-    for function, people in zip(design.FUNCTIONS, sizes, strict=True)
-    if learning_type == "active" and cards > 1
-}
-PEOPLE = sum(SEARCHERS.values())
-STRATA = ["cards", "truth"]
-PAPER_POOLS, PAPER_STUDIES = 200, 200  # resampled pools, and studies drawn from each
-
-
 def play_paper(
     agents: pd.DataFrame,
     seed: int,
@@ -239,10 +352,27 @@ def play_paper(
     workers: int = -1,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Each of the six models' R² (columns) by number of cards and true model (index).
+    """Give agents the paper's own design, and fit the six search models to them.
 
-    `agents` has model, tau and, for UCB, beta. A model is one of the six, or a name in `models`.
     Each model's agents share the horizons and functions as the paper's people do.
+
+    Parameters
+    ----------
+    agents : DataFrame
+        At least 194 rows of model, tau and, for UCB, beta.
+    seed : int
+        Each job draws from its own stream, so the result does not depend on where it runs.
+    models : mapping of Model, optional
+        Models of your own, under the names that `agents` uses.
+    workers : int
+        The number of local processes. -1 uses every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to use instead.
+
+    Returns
+    -------
+    DataFrame
+        Each of the six models' pseudo-R² (columns) by number of cards and true model (index).
     """
     if len(agents) < PEOPLE:
         raise InputError(f"The paper's design takes at least {PEOPLE} agents, not {len(agents)}.")
@@ -252,13 +382,24 @@ def play_paper(
     cells = [cell for n in agents.groupby("model").size() for cell in in_proportion(SEARCHERS, n)]
     agents = agents.join(pd.DataFrame(cells, columns=["horizon", "function_type"]))
     players = agents.assign(model=[(models or {}).get(name, name) for name in agents["model"]])
-    fits = monster_task(workers, scheduler).recover(players, seed)
+    fits = _monster_task(workers, scheduler).recover(players, seed)
     pool = fits.pivot_table("r2", "participant", "model", sort=False)
     return pool.set_axis(pd.MultiIndex.from_frame(agents[["horizon", "model"]], names=STRATA))
 
 
 def expected_results(pool: pd.DataFrame) -> pd.Series:
-    """Each model's mean R² ("r2"), and how many of the paper's 194 it would fit best ("best")."""
+    """What a study of the paper's size finds on average.
+
+    Parameters
+    ----------
+    pool : DataFrame
+        The result of `play_paper`.
+
+    Returns
+    -------
+    Series
+        Each model's mean pseudo-R² ("r2"), and how many of 194 people it fits best ("best").
+    """
     best = pd.DataFrame(best_shares(pool.to_numpy()), columns=pool.columns)
     return pd.concat({"r2": pool.mean(), "best": PEOPLE * best.mean()}, names=["measure"])
 
@@ -266,9 +407,22 @@ def expected_results(pool: pd.DataFrame) -> pd.Series:
 def paper_rates(pool: pd.DataFrame, count: int, threshold: float, seed: int) -> pd.DataFrame:
     """How often a study of the paper's size shows each of its two results for GP-UCB.
 
-    It "wins" if it beats all five rivals with strong evidence, and "counts" if it fits at least
-    `count` people best. The error is the rate's SD over pools that are resampled within each true
-    model and horizon, as they were simulated. So it includes the luck of the pool.
+    Parameters
+    ----------
+    pool : DataFrame
+        The result of `play_paper`.
+    count : int
+        How many people GP-UCB must fit best. The paper has 89.
+    threshold : float
+        The Bayes factor that counts as strong evidence, such as 10.
+    seed : int
+
+    Returns
+    -------
+    DataFrame
+        The `rate` at which GP-UCB beats all five rivals with strong evidence ("wins"), and fits at
+        least `count` people best ("counts"). The `error` is the rate's SD over pools that are
+        resampled within each true model and horizon, so it includes the luck of the pool.
     """
     rng, cards = np.random.default_rng(seed), pool.index.get_level_values("cards").to_numpy()
     leads = pool[[FAVOURITE]].to_numpy() - pool.drop(columns=FAVOURITE).to_numpy()
@@ -286,10 +440,10 @@ def paper_rates(pool: pd.DataFrame, count: int, threshold: float, seed: int) -> 
         return [wins.all(axis=1).mean(), (best[drawn].sum(axis=0) >= count).mean()]
 
     strata = pool.groupby(STRATA).indices.values()
-    pools = (
-        np.concatenate([rng.choice(rows, len(rows)) for rows in strata]) for _ in range(PAPER_POOLS)
-    )
-    again = np.array([rates(rows, PAPER_STUDIES) for rows in pools])  # (pool, result)
+    again = np.zeros((PAPER_POOLS, 2))  # (pool, result)
+    for i in range(PAPER_POOLS):
+        resampled = np.concatenate([rng.choice(rows, len(rows)) for rows in strata])
+        again[i] = rates(resampled, PAPER_STUDIES)
     rate = np.array(rates(np.arange(len(pool)), 20 * PAPER_STUDIES))
     # Each resampled rate also has the noise of its few studies, which is not the pool's.
     luck = again.var(axis=0, ddof=1) - (again * (1 - again)).mean(axis=0) / (PAPER_STUDIES - 1)
@@ -305,20 +459,33 @@ def binomial_error(rate: Any, studies: int) -> Any:
 
 
 def smallest_sufficient(rates: pd.DataFrame, target: float) -> float:
-    """The fewest `people` from which on every `rate` is at least `target`, or NaN if none is."""
-    require_number("The target rate", target, above=0, below=1)
+    """The smallest size from which on every size meets a target rate.
+
+    Parameters
+    ----------
+    rates : DataFrame
+        A `rate` for each number of `people`.
+    target : float
+        The rate to meet, between 0 and 1.
+
+    Returns
+    -------
+    float
+        That number of people, or NaN if the largest size falls short.
+    """
+    _require_number("The target rate", target, above=0, below=1)
     ordered = rates.sort_values("people", ascending=False)
     return ordered.people[(ordered.rate >= target).cummin()].min()
 
 
-def require_number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> None:
+def _require_number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> None:
     if not (isinstance(value, Real) and above < float(value) < below):
         limits = {"above": above, "below": below}
         wanted = " and".join(f" {side} {x:g}" for side, x in limits.items() if np.isfinite(x))
         raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
 
 
-def whole_numbers(name: str, values: Any, least: int, most: int = 1_000_000) -> list[int]:
+def _whole_numbers(name: str, values: Any, least: int, most: int = 1_000_000) -> list[int]:
     """One whole number or several, in order and without repeats."""
     listed = np.ravel(np.array(values, dtype=object))
     if not len(listed) or not all(isinstance(v, Integral) and least <= v <= most for v in listed):  # type: ignore[operator]

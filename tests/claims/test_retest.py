@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import funclearn as fl
-from funclearn.claims.retest import BONUS, Retest
+from funclearn.claims import BONUS, Retest
 from funclearn.datasets.published import read_published
 from funclearn.study.accounts import Account
 from funclearn.study.analyses import count_correct

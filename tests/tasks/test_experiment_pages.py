@@ -4,9 +4,10 @@ import pytest
 from funclearn.cli import main
 from funclearn.errors import InputError
 from funclearn.resources import EXPERIMENT
-from funclearn.tasks import DataPipe, write_demo, write_experiment
+from funclearn.tasks import DataPipe, write_experiment
 from funclearn.tasks.conditions import PAPER, assign, choose_conditions, parse_functions
 from funclearn.tasks.confidence_design import confidence_trials
+from funclearn.tasks.publishing import write_demo
 
 CONDITION = ["learning_type", "function_type", "horizon"]
 

@@ -5,15 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from funclearn.claims.verdicts import (
-    CONSISTENT,
-    RECONSTRUCTED,
-    REPRODUCED,
-    Claim,
-    Value,
-    judge,
-    statement_claims,
-)
+from funclearn.claims import verdicts
+from funclearn.claims.verdicts import CONSISTENT, RECONSTRUCTED, REPRODUCED, Claim, Value, judge
 from funclearn.confidence import EASE, NO_SAMPLE_SIZE, STANDARD, compare_variants, predict_trials
 from funclearn.datasets.doozandeh import SCALE, table2_pairs
 from funclearn.datasets.published import DOOZANDEH, Published
@@ -33,7 +26,7 @@ def doozandeh_claims(published: Published) -> Iterator[Claim]:
         **_from_the_formula(published.number("threshold").value, variants.n),
         **{key: (value, RECONSTRUCTED) for key, value in _from_the_model(variants).items()},
     }
-    yield from statement_claims(published.statements[published.statements.paper == DOOZANDEH], ours)
+    yield from verdicts.statement_claims(published.statements, DOOZANDEH, ours)
     yield from _prediction_claims(predictions)
     yield from _gap_claims(published, variants)
 
@@ -91,11 +84,7 @@ def _gap_claims(published: Published, variants: pd.DataFrame) -> Iterator[Claim]
         reduced = published.number(f"error_{variant}")
         room = (variants[f"unclipped_{variant}"] - variants.unclipped).abs().mean()
         fits = max(reduced.low - standard.high, standard.low - reduced.high) <= room
-        yield Claim(
-            f"gap_{variant}",
-            "Reduced models",
-            f"{name}: the rise in error is within the distance between the two models",
-            f"{reduced.value - standard.value:.2f}",
-            "Section 5.3.3",
-            judge(f"at most {room:.2f}", fits, CONSISTENT, "the rounding of both errors"),
-        )
+        check = judge(f"at most {room:.2f}", fits, CONSISTENT, "the rounding of both errors")
+        claim = f"{name}: the rise in error is within the distance between the two models"
+        rise = f"{reduced.value - standard.value:.2f}"
+        yield Claim(f"gap_{variant}", "Reduced models", claim, rise, "Section 5.3.3", check)

@@ -11,18 +11,8 @@ import pandas as pd
 from scipy.special import stdtr
 
 from funclearn.bayes import jzs_log_bf
-from funclearn.claims.verdicts import (
-    CONSISTENT,
-    DIFFERS,
-    NEEDS_DATA,
-    OPEN,
-    REPRODUCED,
-    Check,
-    Claim,
-    Value,
-    judge,
-    statement_claims,
-)
+from funclearn.claims import verdicts
+from funclearn.claims.verdicts import CONSISTENT, REPRODUCED, Check, Claim, Value, judge
 from funclearn.datasets.published import JONES, WIDTH_IN_SES, Printed, Published
 from funclearn.errors import InputError
 from funclearn.numerals import bayes_factor, number
@@ -36,7 +26,7 @@ TERMS = {"horizon": "horizon", "passive": "learning type", "quadratic": "functio
 def jones_claims(published: Published, factor: float) -> Iterator[Claim]:
     ours = {key: (value, REPRODUCED) for key, value in _from_the_design().items()}
     ours |= {key: (value, CONSISTENT) for key, value in _from_other_numbers(published).items()}
-    yield from statement_claims(published.statements[published.statements.paper == JONES], ours)
+    yield from verdicts.statement_claims(published.statements, JONES, ours)
     implied = implied_bayes_factors(published.effects, factor)
     for effect, bf in zip(published.effects.itertuples(), implied.itertuples(), strict=True):
         yield from _effect_claims(effect, bf, factor)
@@ -46,15 +36,6 @@ def jones_claims(published: Published, factor: float) -> Iterator[Claim]:
             yield Claim(key, "Search models", name, getattr(row, column), row.place)
     for test in published.tests.itertuples():
         yield from _test_claims(test)
-
-
-def _models_summary(r2: dict[str, float]) -> dict[str, Value]:
-    """What the paper concludes from the six models' mean R²."""
-    strategies = [model.removeprefix("GP-") for model in r2 if model.startswith("GP-")]
-    return {
-        "gp_beats_linear": all(r2[f"GP-{s}"] > r2[f"linear-{s}"] for s in strategies),
-        "best_model": ", ".join(model for model in r2 if r2[model] == max(r2.values())),
-    }
 
 
 def _from_the_design() -> dict[str, Value]:
@@ -78,7 +59,13 @@ def _from_other_numbers(published: Published) -> dict[str, Value]:
     # Both the best-fit counts and the tests' degrees of freedom give the number of people.
     sizes = {int(df) + 1 for df in published.tests.query("subset == 'all'").df}
     sizes.add(int(models.best.astype(int).sum()))
-    return {"searchers": sorted(sizes), **_models_summary(models.r2.astype(float).to_dict())}
+    r2 = models.r2.astype(float)
+    gp = r2.filter(like="GP-")
+    return {
+        "searchers": sorted(sizes),
+        "gp_beats_linear": all(gp[model] > r2[model.replace("GP", "linear")] for model in gp.index),
+        "best_model": ", ".join(r2.index[r2 == r2.max()]),
+    }
 
 
 def _effect_claims(effect: Any, bf: Any, factor: float) -> Iterator[Claim]:
@@ -86,7 +73,8 @@ def _effect_claims(effect: Any, bf: Any, factor: float) -> Iterator[Claim]:
     sign = "positive" if float(effect.estimate) > 0 else "negative"
     check = Check()
     if effect.described not in ("none", sign):
-        check = Check(f"{effect.described}, by the text and coding", DIFFERS, "the same sign")
+        told = f"{effect.described}, by the text and coding"
+        check = Check(told, verdicts.DIFFERS, "the same sign")
     per = f" per {effect.horizon_scale}" if effect.term == "horizon" else ""
     interval = f"{effect.estimate} [{effect.hdi_low}, {effect.hdi_high}]"
     scale = effect.outcome_scale + per
@@ -115,9 +103,8 @@ def _test_claims(test: Any) -> Iterator[Claim]:
         printed = getattr(test, column)
         agrees = Printed.parse(printed).overlaps(values.min(), values.max())
         check = judge(write(values[0]), agrees, CONSISTENT, "the rounding of both numbers")
-        yield Claim(
-            f"{key}/{column}", "Paired tests", f"{name}: {label}", printed, test.place, check
-        )
+        claim = f"{name}: {label}"
+        yield Claim(f"{key}/{column}", "Paired tests", claim, printed, test.place, check)
 
 
 def normal_prior_bf(estimate: Any, se: Any, sd: float) -> Any:
@@ -144,20 +131,32 @@ READINGS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def effect_name(analysis: str, term: str) -> str:
-    name = analysis[0].upper() + analysis[1:]
-    return f"{name}, {TERMS[term]}" if term in TERMS else name
-
-
 def implied_bayes_factors(effects: pd.DataFrame, factor: float = FACTOR) -> pd.DataFrame:
-    """A row per printed effect: its Bayes factor under each reading, and a verdict.
+    """The Bayes factor that each printed estimate and its interval imply, and a verdict.
 
-    Each reading has three columns: from the digits as printed, and the least and most (`_low`,
-    `_high`) over all numbers that round to them. Under the paper's prior, read either way:
+    With se the interval's width over 3.92, a normal prior of SD s gives
+
+        BF ≈ Normal(estimate | 0, se² + s²) / Normal(estimate | 0, se²).
+
+    Under the paper's prior, with s read as 100 or as 10, the verdict is:
 
         consistent      the digits as printed come within `factor` of the printed Bayes factor
         open question   no rounding does
         needs data      only some rounding does
+
+    Parameters
+    ----------
+    effects : DataFrame
+        Some or all of `Published.effects`.
+    factor : float
+        The tolerance, which is 1 or more.
+
+    Returns
+    -------
+    DataFrame
+        A row per effect. Each of the readings `sd_100`, `sd_10`, `flat` and `ceiling` has three
+        columns: from the digits as printed, and the least and most (`_low`, `_high`) over all
+        numbers that round to them.
     """
     if not (isinstance(factor, Real) and 1 <= factor < np.inf):
         raise InputError(f"The tolerance is a factor of 1 or more, not {factor!r}.")
@@ -171,7 +170,9 @@ def _implied(effect: Any, factor: float) -> dict[str, Any]:
     ses = np.linspace(high.low - low.high, high.high - low.low, 201) / WIDTH_IN_SES
     estimates = [estimate.low, estimate.high, np.clip(0, estimate.low, estimate.high)]
     rounded = np.array(list(product(estimates, ses))).T
-    row = {"effect": effect_name(effect.analysis, effect.term), "printed": effect.bf}
+    title = effect.analysis[0].upper() + effect.analysis[1:]
+    title += f", {TERMS[effect.term]}" if effect.term in TERMS else ""
+    row = {"effect": title, "printed": effect.bf}
     for name, bf in READINGS.items():
         possible = bf(*rounded)
         row[name] = bf(estimate.value, se)
@@ -189,5 +190,5 @@ def _implied(effect: Any, factor: float) -> dict[str, Any]:
         "agrees_under": " and ".join(p.replace("sd_", "SD ") for p in agreeing),
         "near_flat": reaches("flat", ("", "")),
         "above_ceiling": printed.low > row["ceiling_high"],
-        "verdict": CONSISTENT if agreeing else NEEDS_DATA if possible else OPEN,
+        "verdict": CONSISTENT if agreeing else verdicts.NEEDS_DATA if possible else verdicts.OPEN,
     }

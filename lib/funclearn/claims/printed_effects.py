@@ -23,6 +23,22 @@ PRINTED = ["printed", "printed_low", "printed_high"]
 COLUMNS = ["analysis", "term", *ESTIMATE, *PRINTED, "unit", "log_bf", "verdict", "status", "reason"]
 ADJUSTED = "The comparison assumes that the conditions cannot have changed your covariates."
 
+_CONDITIONS = "horizon_z + passive + quadratic"
+_ERRORS = f"abs_error ~ {_CONDITIONS} + (1 | participant)"
+_ONE_CARD = "abs_error ~ one_card + (1 | participant)"
+_MAXIMAL = f"abs_error ~ {_CONDITIONS} + (1 + {_CONDITIONS} | participant)"
+# What each printed effect is an effect in: the formula, the kinds of estimate and the horizons.
+PAPER_ANALYSES = {
+    "recall": (_ERRORS, ["recall"], {5, 22, 27}),
+    "interpolation": (_ERRORS, ["interpolation"], {1, 5, 22}),
+    "extrapolation": (_ERRORS, ["extrapolation"], {1, 5, 22, 27}),
+    "one card, interpolation": (_ONE_CARD, ["interpolation"], {0, 1}),
+    "one card, extrapolation": (_ONE_CARD, ["extrapolation"], {0, 1}),
+    "pairs": (f"correct ~ {_CONDITIONS}", [], {1, 5, 22, 27}),
+    "Appendix C": (_ERRORS, design.TRIAL_TYPES, {1, 5, 22}),
+    "Appendix C maximal": (_MAXIMAL, design.TRIAL_TYPES, {1, 5, 22}),
+}
+
 
 def replication_prior(term: str, mean: float, sd: float) -> Prior:
     """Normal(mean, sd) on one term, and the scaled default on everything else."""
@@ -30,10 +46,20 @@ def replication_prior(term: str, mean: float, sd: float) -> Prior:
 
 
 def published_posterior(effect: Any) -> tuple[float, float]:
-    """The mean and SD of a row of `Published.effects`, in its printed unit.
+    """The normal distribution that a printed estimate and its interval stand for.
 
-    The mean has the sign that the paper's text gives it. A number rounded to a step h is off by
-    an even error of variance h²/12, which adds to the SD through the mean and both ends.
+    A number rounded to a step h is off by an even error of variance h²/12, which adds to the SD
+    through the mean and both ends.
+
+    Parameters
+    ----------
+    effect : Series
+        A row of `Published.effects`.
+
+    Returns
+    -------
+    mean, sd : float
+        In the printed unit. The mean has the sign that the paper's text gives it.
     """
     mean, low, high = map(Printed.parse, (effect.estimate, effect.hdi_low, effect.hdi_high))
     of_mean, of_low, of_high = ((each.high - each.low) ** 2 / 12 for each in (mean, low, high))
@@ -46,10 +72,27 @@ def compare_with_printed(
     study: Study,
     prior: Callable[[str, float, float], Prior] = replication_prior,
 ) -> pd.DataFrame:
-    """A row per effect that the paper prints for an analysis of this name, indexed by term.
+    """Test whether a study's regression replicates the effects that Jones et al. print.
 
-    Every number is in the study's units, of which `unit` make one printed unit. A row is skipped,
-    with its reason, if the study does not estimate the same thing as the paper.
+    Parameters
+    ----------
+    analysis : Analysis
+        A fitted regression, named as in the paper: "recall", "interpolation", "extrapolation",
+        "one card, interpolation", "one card, extrapolation", "pairs", "Appendix C" or
+        "Appendix C maximal". Any other name has no printed effects.
+    study : Study
+        The study that its rows come from.
+    prior : callable
+        Makes the `Prior` of the test from a term and its published mean and SD. The default is
+        that normal distribution on the term, and the scaled default on everything else.
+
+    Returns
+    -------
+    DataFrame
+        A row per printed effect, indexed by term, with both estimates, the log of the replication
+        Bayes factor and a verdict. Every number is in the study's units, of which `unit` make one
+        printed unit. A row is skipped, with its reason, if the study does not estimate the same
+        thing as the paper.
     """
     effects = read_published().effects
     rows: list[dict[str, Any]] = []
@@ -111,23 +154,6 @@ def _unit(effect: Any, analysis: Analysis) -> float:
     return float(outcome * analysis.horizon_sd if per_card else outcome)
 
 
-_CONDITIONS = "horizon_z + passive + quadratic"
-_ERRORS = f"abs_error ~ {_CONDITIONS} + (1 | participant)"
-_ONE_CARD = "abs_error ~ one_card + (1 | participant)"
-_MAXIMAL = f"abs_error ~ {_CONDITIONS} + (1 + {_CONDITIONS} | participant)"
-# What each printed effect is an effect in: the formula, the kinds of estimate and the horizons.
-PAPER_ANALYSES = {
-    "recall": (_ERRORS, ["recall"], {5, 22, 27}),
-    "interpolation": (_ERRORS, ["interpolation"], {1, 5, 22}),
-    "extrapolation": (_ERRORS, ["extrapolation"], {1, 5, 22, 27}),
-    "one card, interpolation": (_ONE_CARD, ["interpolation"], {0, 1}),
-    "one card, extrapolation": (_ONE_CARD, ["extrapolation"], {0, 1}),
-    "pairs": (f"correct ~ {_CONDITIONS}", [], {1, 5, 22, 27}),
-    "Appendix C": (_ERRORS, design.TRIAL_TYPES, {1, 5, 22}),
-    "Appendix C maximal": (_MAXIMAL, design.TRIAL_TYPES, {1, 5, 22}),
-}
-
-
 def departures(analysis: Analysis, study: Study, term: str) -> Iterator[str]:
     """The reasons, if there are any, why the paper's result does not apply to this term."""
     formula, kinds, horizons = PAPER_ANALYSES[analysis.name]
@@ -151,7 +177,12 @@ def departures(analysis: Analysis, study: Study, term: str) -> Iterator[str]:
     if len(rows.merge(expected[rows.columns].drop_duplicates())) < len(rows):
         yield "The rows or their values are not those of the paper's analysis."
     if kinds:
-        yield from _other_estimates(expected.merge(rows.drop_duplicates()), kinds)
+        used = expected.merge(rows.drop_duplicates())
+        if set(used["trial_type"]) != set(kinds):
+            yield "The paper pools recall, interpolation and extrapolation."
+        far = used.loc[used["trial_type"] == "extrapolation", FEATURES]
+        if len(far) and set(far.itertuples(index=False)) != set(design.EXTRAPOLATION_CARDS):
+            yield "The extrapolation cards are not the paper's."
     elif trials.groupby("participant").size().max() != len(design.PAIRS):  # a tie leaves fewer
         yield f"The paper counts the correct answers to {len(design.PAIRS)} pairs."
     # Learning levels off, so a slope holds only for the horizons over which it was measured.
@@ -167,14 +198,6 @@ def covariates(analysis: Analysis, study: Study) -> list[tuple[str, ...]]:
     parsed = parse_formula(analysis.formula)
     own = set(study.participants) - {"participant", "learning_type", "function_type", "horizon"}
     return [term for term in parsed.fixed if term and parsed.columns_of([term]) <= own]
-
-
-def _other_estimates(trials: pd.DataFrame, kinds: list[str]) -> Iterator[str]:
-    if set(trials["trial_type"]) != set(kinds):
-        yield "The paper pools recall, interpolation and extrapolation."
-    far = trials.loc[trials["trial_type"] == "extrapolation", FEATURES]
-    if len(far) and set(far.itertuples(index=False)) != set(design.EXTRAPOLATION_CARDS):
-        yield "The extrapolation cards are not the paper's."
 
 
 def _parts(formula: str, without: Iterable[tuple[str, ...]] = ()) -> tuple[object, ...]:

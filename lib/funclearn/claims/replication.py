@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from funclearn.claims.model_verdicts import UNDECIDED
 from funclearn.claims.printed_effects import ESTIMATE
-from funclearn.claims.verdicts import describe, typeset
+from funclearn.claims.verdicts import UNDECIDED, describe, typeset
 from funclearn.confidence import VARIANTS, compare_variants
 from funclearn.datasets.doozandeh import SCALE, table2_pairs
 from funclearn.datasets.published import Published
@@ -19,6 +18,11 @@ from funclearn.files.pairs import read_predictions
 from funclearn.numerals import bayes_factor, interval, number, p_value
 from funclearn.study import Study
 from funclearn.study.analyses import supported_signs
+
+BEST_FOR = "{best_without_random:.4g} of {n} ({best:.4g} if random choice competes)"
+
+# A claim's key, a function that gives its value or raises `Unavailable`, and its arguments.
+type Recipes = Iterable[tuple[str, Callable[..., str], *tuple[Any, ...]]]
 
 
 class Unavailable(Exception):
@@ -29,13 +33,38 @@ class NoSuchRow(Unavailable):
     """The table is there, but does not mention what was asked for."""
 
 
+@dataclass(frozen=True)
 class RunTables:
-    def __init__(self, out: str | Path | None) -> None:
-        self._folder = None if out is None else Path(out) / "tables"
+    """The tables that other notebooks saved in the same run.
+
+    Parameters
+    ----------
+    out : str, Path or None
+        The run's output folder. With None, there are no tables.
+    """
+
+    out: str | Path | None
 
     def rows(self, name: str, **where: object) -> pd.DataFrame:
-        """The matching rows that were not skipped, if they are from real data and none failed."""
-        if self._folder is None or not (path := self._folder / f"{name}.csv").is_file():
+        """The rows of a table that match and were not skipped.
+
+        Parameters
+        ----------
+        name : str
+            The table's name, without `.csv`.
+        **where : object
+            The value that each of these columns must have.
+
+        Returns
+        -------
+        DataFrame
+
+        Raises
+        ------
+        Unavailable
+            If there are none, if one failed, or if the table is from simulated data.
+        """
+        if self.out is None or not (path := Path(self.out, "tables", f"{name}.csv")).is_file():
             raise Unavailable(f"this run has no {name}.csv")
         table = pd.read_csv(path)
         if "simulated" in table:
@@ -53,30 +82,52 @@ class RunTables:
         return ok
 
     def row(self, name: str, **where: object) -> pd.Series:
+        """The first of `rows`.
+
+        Parameters
+        ----------
+        name : str
+            The table's name, without `.csv`.
+        **where : object
+            The value that each of these columns must have.
+
+        Returns
+        -------
+        Series
+        """
         return self.rows(name, **where).iloc[0]
 
 
-NOT_AVAILABLE = "not available"
-BEST_FOR = "{best_without_random:.4g} of {n} ({best:.4g} if random choice competes)"
-
-type Recipes = Iterable[tuple[str, Callable[[], str]]]  # a claim's key, and how to get its value
-
-
 def replicate_study(published: Published, study: Study, run: RunTables) -> dict[str, str]:
-    """By claim key, the study's value or why there is none. A simulated study gives nothing."""
+    """A study's results, in the form of those of Jones et al.
+
+    Parameters
+    ----------
+    published : Published
+        The printed results.
+    study : Study
+        A simulated one gives nothing.
+    run : RunTables
+        The tables that the notebooks made from that study.
+
+    Returns
+    -------
+    dict
+        By the `key` of `check_claims`, the value as text, or why there is none.
+    """
     if study.simulated:
         return {}
-    fitted = chain(_regressions(published, run), _further_analyses(run), _search(published, run))
-    return follow(chain(_people(study), fitted))
+    fitted = [*_regressions(published, run), *_further_analyses(run), *_search(published, run)]
+    return _follow([*_people(study), *fitted])
 
 
-def follow(recipes: Recipes) -> dict[str, str]:
+def _follow(recipes: Recipes) -> dict[str, str]:
     values = {}
-    for key, recipe in recipes:
+    for key, recipe, *arguments in recipes:
         try:
-            values[key] = typeset(recipe())
+            values[key] = typeset(recipe(*arguments))
         except Unavailable as reason:
-            values[key] = f"{NOT_AVAILABLE} ({reason})"
+            values[key] = f"not available ({reason})"
     return values
 
 
@@ -119,8 +170,8 @@ def _regressions(published: Published, run: RunTables) -> Recipes:
 
     for effect in published.effects.itertuples():
         key = f"{effect.analysis}/{effect.term}"
-        yield key, partial(estimate, effect)
-        yield f"{key}/bf", partial(bayes_factors, effect)
+        yield key, estimate, effect
+        yield f"{key}/bf", bayes_factors, effect
 
 
 def _further_analyses(run: RunTables) -> Recipes:
@@ -143,8 +194,8 @@ def _further_analyses(run: RunTables) -> Recipes:
 
     yield "interactions", interactions
     yield "intercept_enough", intercept_enough
-    yield "pairs_by_trial", partial(alike, "each answer")
-    yield "pairs_by_type", partial(alike, "one feature", "several features")
+    yield "pairs_by_trial", alike, "each answer"
+    yield "pairs_by_type", alike, "one feature", "several features"
 
 
 def _under_both_priors(log_bf: Callable[[str], float]) -> str:
@@ -186,44 +237,72 @@ def _search(published: Published, run: RunTables) -> Recipes:
             raise Unavailable("the gap between the models does not vary over people")
         if column in ("p", "bf") and row.verdict == UNDECIDED:
             return f"{UNDECIDED}: {row.reason}"
-        return {
-            "t": f"t({row.n - 1}) = {number(row.t)}",
-            "d": number(row.d),
-            "p": p_value(row.p),
-            "bf": bayes_factor(row.log_bf),
-        }[column]
+        texts = {"t": f"t({row.n - 1}) = {number(row.t)}", "d": number(row.d), "p": p_value(row.p)}
+        return bayes_factor(row.log_bf) if column == "bf" else texts[column]
 
     models = list(published.models.model)
     for model in models:
-        yield f"{model}/r2", partial(of_model, model, "{r2:z.2f}")
-        yield f"{model}/best", partial(of_model, model, BEST_FOR)
+        yield f"{model}/r2", of_model, model, "{r2:z.2f}"
+        yield f"{model}/best", of_model, model, BEST_FOR
     yield "gp_beats_linear", gp_beats_linear
     yield "best_model", best_model
     for key in ("tau", "beta"):
-        yield key, partial(parameter, key)
+        yield key, parameter, key
     for test in published.tests.itertuples():
         for column in ("t", "d", "p", "bf"):
-            yield (
-                f"{test.first}/{test.second}/{test.subset}/{column}",
-                partial(of_test, test, column),
-            )
+            yield f"{test.first}/{test.second}/{test.subset}/{column}", of_test, test, column
 
 
 def replicate_ratings(
     published: Published, ratings: pd.DataFrame, run: RunTables
 ) -> dict[str, str]:
-    """By claim key, the ratings' value or why there is none."""
-    return follow(_errors(run)) | follow(_by_trial(published, ratings))
+    """People's confidence in Table 2's sets, in the form of Doozandeh's results.
+
+    Parameters
+    ----------
+    published : Published
+        The printed results.
+    ratings : DataFrame
+        trial, confidence and perhaps participant.
+    run : RunTables
+        The tables that `06_confidence` made from those ratings.
+
+    Returns
+    -------
+    dict
+        By the `key` of `check_claims`, the value as text, or why there is none.
+    """
+
+    def error(variant: str) -> str:
+        row = run.row("confidence_errors", variant=variant, table2=True)
+        return f"{row.error:.2f} (over {row.trials} trials)"
+
+    errors = [(f"error_{variant}", error, variant) for variant in VARIANTS]
+    return _follow([*errors, *_by_trial(published, ratings)])
 
 
 def replicate_predictions(
     published: Published, path: str | Path, columns: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """By claim key, the mean predictions in a file of trial, cue and prediction."""
+    """People's mean predictions for Table 2's sets, in the form of Doozandeh's results.
+
+    Parameters
+    ----------
+    published : Published
+        The printed results.
+    path : str or Path
+        A table of trial, cue and prediction.
+    columns : mapping, optional
+        Maps the file's column names to ours.
+
+    Returns
+    -------
+    dict
+        By the `key` of `check_claims`, the value as text, or why there is none.
+    """
     table = read_predictions(path, table2_pairs(), columns, scale=SCALE)
-    asked = published.predictions.join(
-        table.groupby(["trial", "cue"]).prediction.mean(), on=["trial", "cue"]
-    )
+    given = table.groupby(["trial", "cue"]).prediction.mean()
+    asked = published.predictions.join(given, on=["trial", "cue"])
 
     def means(rows: pd.DataFrame) -> str:
         if rows.prediction.isna().any():
@@ -235,17 +314,8 @@ def replicate_predictions(
             raise Unavailable("nobody predicted at these cues")
         return f"{distances.mean():.2f} (over {len(distances)} cues)"
 
-    by_trial = [(f"human/{k}", partial(means, rows)) for k, rows in asked.groupby("trial")]
-    return follow([*by_trial, ("prediction_error", error)])
-
-
-def _errors(run: RunTables) -> Recipes:
-    def error(variant: str) -> str:
-        row = run.row("confidence_errors", variant=variant, table2=True)
-        return f"{row.error:.2f} (over {row.trials} trials)"
-
-    for variant in VARIANTS:
-        yield f"error_{variant}", partial(error, variant)
+    by_trial = [(f"human/{k}", means, rows) for k, rows in asked.groupby("trial")]
+    return _follow([*by_trial, ("prediction_error", error)])
 
 
 def _by_trial(published: Published, ratings: pd.DataFrame) -> Recipes:
@@ -266,19 +336,19 @@ def _by_trial(published: Published, ratings: pd.DataFrame) -> Recipes:
         values = complete(means[model.curve.isna()])
         return f"{values.min():.2f} to {values.max():.2f}"
 
+    def less_disputed() -> str:
+        return describe(bool(complete(sds)[[2, 6, 10]].max() < sds[disputed].min()))
+
     def confident() -> str:
         complete(means[[9]])
         above = by_trial.get_group(9) > 5
         return f"{above.sum()} of {len(above)}"
 
-    yield "distance_1", partial(distance, 1)
-    yield "distance_3", partial(distance, 3)
+    yield "distance_1", distance, 1
+    yield "distance_3", distance, 3
     yield "unrelated_confidence", unrelated
     yield "most_disputed", lambda: describe(complete(sds).nlargest(len(disputed)).index.tolist())
-    yield (
-        "less_disputed",
-        lambda: describe(bool(complete(sds)[[2, 6, 10]].max() < sds[disputed].min())),
-    )
+    yield "less_disputed", less_disputed
     yield "trial_9_confident", confident
     if "participant" in ratings:
         yield "test_students", lambda: str(ratings.participant.nunique())

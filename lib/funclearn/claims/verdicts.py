@@ -1,12 +1,15 @@
-"""The six verdicts, and the rule that sets a printed result beside ours."""
+"""The rules that give a verdict: on a printed result beside ours, and on two search models."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from funclearn.bayes import paired_test
 from funclearn.datasets.published import NUMBER, Printed
+from funclearn.errors import Unsupported
 from funclearn.numerals import number
 
 REPRODUCED = "reproduced"
@@ -23,12 +26,13 @@ VERDICTS = {
     OPEN: "An approximate check suggests a mismatch",
     NEEDS_DATA: "Cannot be checked without the original data",
 }
+STRONG = np.log(10)  # as six models are tested at once, moderate evidence comes by chance
+UNDECIDED = "undecided"
 
 type Value = bool | str | Sequence[float]
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     """Our side of a claim. Without arguments: there is nothing to check it with."""
 
     ours: str = ""
@@ -36,8 +40,7 @@ class Check:
     tolerance: str = ""
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(NamedTuple):
     key: str
     topic: str
     claim: str
@@ -72,11 +75,11 @@ def describe(value: Value, published: str = "") -> str:
 
 
 def statement_claims(
-    statements: pd.DataFrame, ours: Mapping[str, tuple[Value, str]]
+    statements: pd.DataFrame, paper: str, ours: Mapping[str, tuple[Value, str]]
 ) -> Iterator[Claim]:
     """A claim per statement. `ours` holds our value and what agreement earns, where we have one."""
-    keys = statements.index
-    if unknown := sorted(ours.keys() - set(keys)):
+    statements = statements[statements.paper == paper]
+    if unknown := sorted(ours.keys() - set(statements.index)):
         raise KeyError(f"No published statement has the keys {unknown}.")
     for row in statements.itertuples():
         check = compare(row.published, *ours[row.Index]) if row.Index in ours else Check()
@@ -86,3 +89,71 @@ def statement_claims(
 def typeset(text: str) -> str:
     """With true minus signs, which also keep a spreadsheet from reading a cell as a formula."""
     return re.sub(r"-(?=[0-9])", "−", text)
+
+
+def against_random(fits: pd.DataFrame) -> pd.DataFrame:
+    """Whether each search model beats random choice.
+
+    Parameters
+    ----------
+    fits : DataFrame
+        `Comparison.fits`, or some of its rows.
+
+    Returns
+    -------
+    DataFrame
+        A row per model, with its mean pseudo-R² (`r2`) and that mean's standard error (`r2_se`).
+        `log_bf_random` is the JZS log Bayes factor for a mean other than 0, in either direction.
+        A model `beats_random` if its mean is above 0 and that Bayes factor above 10.
+    """
+    rows = {}
+    for model, r2 in fits.groupby("model", sort=False)["r2"]:
+        log_bf = _paired(r2, 0 * r2)["log_bf"]
+        rows[model] = r2.mean(), r2.sem(), log_bf, r2.mean() > 0 and log_bf > STRONG
+    columns = ["r2", "r2_se", "log_bf_random", "beats_random"]
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="model"), columns)
+
+
+def judge_models(fits: pd.DataFrame, first: str, second: str) -> dict[str, object]:
+    """The paper's paired test of two search models, and what it shows.
+
+    Parameters
+    ----------
+    fits : DataFrame
+        `Comparison.fits`, or some of its rows.
+    first, second : str
+        The names of the models.
+
+    Returns
+    -------
+    dict
+        The number of people `n`, the first model's lead in mean pseudo-R² (`gap`), and the test's
+        `t`, `p`, `d` and `log_bf`. The `verdict` names the better model, or is "undecided" for
+        the given `reason`.
+    """
+    both = fits[fits["model"].isin([first, second])]
+    if set(both["model"]) != {first, second}:
+        raise Unsupported(f"Nobody here was fitted with both {first} and {second}.")
+    both = both.assign(unpenalised=1 - both["nll"] / both["random_nll"])
+    scores = both.pivot(index="participant", columns="model", values=["r2", "unpenalised"])
+    means = scores.mean().unstack()
+    gap, fit_gap = (means[first] - means[second])[["r2", "unpenalised"]]
+    test = _paired(scores["r2"][first], scores["r2"][second])
+    leader = first if gap > 0 else second
+    objections = {
+        "the leader does not beat random choice": not against_random(both).beats_random[leader],
+        "the gap is mostly AIC's penalty": np.sign(gap) * fit_gap < abs(gap) / 2,
+        "the evidence is not strong": not test["log_bf"] > STRONG,
+    }
+    reason = next((text for text, holds in objections.items() if holds), "")
+    row = {"first": first, "second": second, "n": len(scores), "gap": gap, **test}
+    return row | {"verdict": UNDECIDED if reason else leader, "reason": reason}
+
+
+def _paired(first: pd.Series, second: pd.Series) -> dict[str, float]:
+    names = ["t", "p", "d", "log_bf"]
+    try:
+        test = paired_test(first, second)
+    except Unsupported:  # one person, or the same gap for everyone: no evidence either way
+        return dict.fromkeys(names, np.nan)
+    return {name: getattr(test, name) for name in names}

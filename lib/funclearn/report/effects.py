@@ -1,6 +1,6 @@
 """A regression's results under several priors, as tables and figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from string import ascii_lowercase
 from textwrap import fill
 from typing import Any
@@ -8,11 +8,9 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
-from funclearn.bayes import Calibration
 from funclearn.claims.printed_effects import ESTIMATE, PRINTED
 from funclearn.errors import NotConverged, Unsupported
 from funclearn.numerals import bayes_factor, interval
@@ -20,13 +18,30 @@ from funclearn.report.page import Page, literal
 from funclearn.report.style import COLOURS, GREY, WIDTH, plain
 from funclearn.study.analyses import WIDE, Analysis, supported_signs
 
+__all__ = ["effects_table", "label", "posterior_figure", "show_effects", "show_missing"]
+
+LABELS = {
+    "abs_error": "absolute error",
+    "correct": "pairs correct",
+    "horizon_z": "more cards (1 SD)",
+    "passive": "passive learning",
+    "quadratic": "quadratic function",
+    "one_card": "one card",
+}
+
 
 def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = None) -> None:
-    """What was fitted, each effect with its evidence and verdict, and what could not be done.
+    """Show what was fitted, each effect with its evidence and verdict, and what could not be done.
 
-    A variation of a `baseline` gets no verdicts of its own, but is told apart from that.
+    Parameters
+    ----------
+    page : Page
+    analysis : Analysis
+    baseline : Analysis, optional
+        What `analysis` is a variation of. It then gets no verdicts of its own, and the page names
+        the conclusions that differ.
     """
-    title = analysis.name[:1].upper() + analysis.name[1:]
+    title = _title(analysis)
     if analysis.omitted and not analysis.terms:  # nothing is missing: the study never asked this
         page.say(f"**{title}** is not part of this study's design.")
         return
@@ -46,14 +61,24 @@ def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = Non
     failed = {p: why for p, why in analysis.problems.items() if isinstance(why, NotConverged)}
     for prior, problem in failed.items():
         page.failed(f"{title}, under the {prior} prior", problem)
-    for reason in dict.fromkeys(
-        str(why) for p, why in analysis.problems.items() if p not in failed
-    ):
+    skipped = [str(why) for prior, why in analysis.problems.items() if prior not in failed]
+    for reason in dict.fromkeys(skipped):
         page.skipped(title, reason)
 
 
 def effects_table(analysis: Analysis) -> pd.DataFrame:
-    """A row per term: its estimate, the printed one if that applies, the evidence and a verdict."""
+    """An analysis's results, as text for a reader.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        It must have at least one fit.
+
+    Returns
+    -------
+    DataFrame
+        A row per term: its estimate, the printed one if that applies, a verdict and the evidence.
+    """
     effects, printed = analysis.lead.effects, analysis.replication
     columns = {"Effect [95% HDI]": _intervals(effects[ESTIMATE])}
     if len(printed) and len(printed := printed[printed.status == "ok"]):
@@ -66,7 +91,16 @@ def effects_table(analysis: Analysis) -> pd.DataFrame:
 
 
 def show_missing(page: Page, table: pd.DataFrame, what: str) -> None:
-    """One notice for each reason in a table with `status` and `reason` columns."""
+    """Show one notice for each reason why some rows of a table have no result.
+
+    Parameters
+    ----------
+    page : Page
+    table : DataFrame
+        With the columns `status` and `reason`, as `recorded` writes them.
+    what : str
+        What the notices call the missing results.
+    """
     for (status, reason), rows in table[table.status != "ok"].groupby(["status", "reason"]):
         where = f" ({', '.join(rows['analysis'].unique())})" if "analysis" in rows else ""
         (page.failed if status == "failed" else page.skipped)(what + where, reason)
@@ -99,22 +133,31 @@ def _intervals(ends: pd.DataFrame) -> pd.Series:
     return ends.apply(lambda row: interval(*row), axis=1)
 
 
+def _title(analysis: Analysis) -> str:
+    return analysis.name[:1].upper() + analysis.name[1:]
+
+
 def _listed(terms: pd.Index) -> str:
     return ", ".join(map(literal, terms))
 
 
-LABELS = {
-    "abs_error": "absolute error",
-    "correct": "pairs correct",
-    "horizon_z": "more cards (1 SD)",
-    "passive": "passive learning",
-    "quadratic": "quadratic function",
-    "one_card": "one card",
-}
-
-
 def label(term: str) -> str:
-    """A term or an outcome in plain words. Those of an edited formula stay as they were written."""
+    """A term or an outcome in plain words. Those of an edited formula stay as they were written.
+
+    Parameters
+    ----------
+    term : str
+
+    Returns
+    -------
+    str
+        Text that is safe to draw on a figure.
+
+    Examples
+    --------
+    >>> label("passive:quadratic")
+    'Passive learning × quadratic function'
+    """
     if not set(names := term.split(":")) & set(LABELS):
         return plain(term)
     words = " × ".join(LABELS.get(name, name) for name in names)
@@ -122,15 +165,29 @@ def label(term: str) -> str:
 
 
 def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
-    """Figure 2: each effect's posterior above its printed interval, in SDs of the outcome."""
+    """Figure 2: each effect's posterior above its printed interval, in SDs of the outcome.
+
+    Parameters
+    ----------
+    analyses : sequence of Analysis
+        Each one that has a fit gets a panel.
+
+    Returns
+    -------
+    Figure
+    """
     analyses = [analysis for analysis in analyses if analysis.fits]
-    most = max((len(analysis.lead.effects) for analysis in analyses), default=0)
-    figure, panels = _panels(analyses, 0.9 + 0.55 * most)
+    if not analyses:
+        raise Unsupported("No regression could be fitted, so there is nothing to draw.")
+    rows, columns = -(-len(analyses) // 2), min(2, len(analyses))
+    height = 0.9 + 0.55 * max(len(analysis.lead.effects) for analysis in analyses)
+    figure = plt.figure(layout="constrained", figsize=(WIDTH, height * rows))
     ours: dict[str, Any] = {"color": "black", "marker": "o", "ms": 3.5, "lw": 1.5, "markevery": [0]}
     theirs: dict[str, Any] = ours | {"color": COLOURS[1], "marker": "s"}
     keys = {}
-    for axes, analysis in zip(panels, analyses, strict=True):
-        fit = analysis.lead
+    for i, analysis in enumerate(analyses):
+        fit, axes = analysis.lead, figure.add_subplot(rows, columns, i + 1)
+        axes.set_title(f"({ascii_lowercase[i]}) {plain(_title(analysis))}", loc="left")
         sd = fit.design.y.std(ddof=1)
         printed = analysis.replication.reindex(columns=PRINTED).dropna() / sd
         for row, (term, estimate) in enumerate((fit.effects[ESTIMATE] / sd).iterrows()):
@@ -141,58 +198,11 @@ def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
             axes.fill_between(x, -row, top, color=COLOURS[5], alpha=0.7, lw=0)
             (keys["This study"],) = axes.plot(estimate, [-row] * 3, **ours)
             if term in printed.index:
-                (keys["Printed by Jones et al."],) = axes.plot(
-                    printed.loc[term], [-row - 0.17] * 3, **theirs
-                )
+                ends = printed.loc[term]
+                (keys["Printed by Jones et al."],) = axes.plot(ends, [-row - 0.17] * 3, **theirs)
         axes.axvline(0, color=GREY, lw=0.8, ls=":")
         labels = [fill(label(term), 12, break_long_words=False) for term in fit.effects.index]
         axes.set_yticks(-np.arange(len(labels)), labels)
         axes.set(xlabel=f"{label(analysis.outcome)}: change in SDs", ylim=(0.6 - len(labels), 0.7))
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=2)
     return figure
-
-
-def predictive_figure(checks: Mapping[Analysis, tuple[np.ndarray, np.ndarray]]) -> Figure:
-    """Each outcome's histogram beside those of replicated studies, which have a row each."""
-    figure, panels = _panels(list(checks), 2.0)
-    for axes, (analysis, (seen, drawn)) in zip(panels, checks.items(), strict=True):
-        low, high = np.quantile(drawn, [0.001, 0.999])
-        edges = np.linspace(min(low, seen.min()), max(high, seen.max()), 25)
-        if (seen % 1 == 0).all():  # each bin must then hold as many whole numbers as the next
-            width = np.ceil(np.ptp(edges) / 40)
-            edges = np.arange(np.floor(edges[0] / width) * width - 0.5, edges[-1] + width, width)
-        shares = [np.histogram(row, edges)[0] / len(row) for row in drawn]
-        band = np.quantile(shares, [0.025, 0.975], axis=0)
-        axes.stairs(band[1], edges, baseline=band[0], fill=True, color=COLOURS[5], label="Model")
-        axes.stairs(np.histogram(seen, edges)[0] / len(seen), edges, color="black", label="Study")
-        axes.set(xlabel=label(analysis.outcome), ylabel="Share")
-    panels[0].legend()
-    return figure
-
-
-def calibration_figure(checks: Mapping[str, Calibration]) -> Figure:
-    figure, panels = plt.subplots(
-        1, len(checks), layout="constrained", figsize=(WIDTH, 2.5), sharey=True, squeeze=False
-    )
-    for axes, (name, check) in zip(panels[0], checks.items(), strict=True):
-        bins = check.bins
-        axes.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
-        axes.vlines(bins.probability, bins.low, bins.high, color=GREY, alpha=0.35, lw=6)
-        axes.plot(bins.probability, bins.share, "o", color=COLOURS[not check.passed], ms=4)
-        axes.set_title(f"{plain(name)}: {'passes' if check.passed else 'fails'}")
-        axes.set(xlabel="P(effect | data)", xticks=[0, 0.5, 1])
-    panels[0, 0].set_ylabel("Share with an effect")
-    figure.suptitle("Artificial data sets, drawn from the prior", fontsize=10)
-    return figure
-
-
-def _panels(analyses: Sequence[Analysis], height: float) -> tuple[Figure, list[Axes]]:
-    if not analyses:
-        raise Unsupported("No regression could be fitted, so there is nothing to draw.")
-    rows, columns = -(-len(analyses) // 2), min(2, len(analyses))
-    figure = plt.figure(layout="constrained", figsize=(WIDTH, height * rows))
-    panels = [figure.add_subplot(rows, columns, i + 1) for i in range(len(analyses))]
-    for axes, letter, analysis in zip(panels, ascii_lowercase, analyses, strict=False):
-        name = analysis.name[:1].upper() + analysis.name[1:]
-        axes.set_title(f"({letter}) {plain(name)}", loc="left")
-    return figure, panels

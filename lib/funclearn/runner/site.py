@@ -34,7 +34,7 @@ from funclearn.runner.output import Record
 from funclearn.runner.plan import SUMMARY, bundled
 from funclearn.runner.privacy import Privacy
 from funclearn.study import Study
-from funclearn.tasks import write_demo
+from funclearn.tasks.publishing import write_demo
 
 
 def build_site(results: Path, record: Record, study: Study | None = None) -> None:

@@ -12,6 +12,8 @@ from scipy.spatial.distance import cdist
 from funclearn.errors import InputError
 from funclearn.study import design
 
+__all__ = ["GUESSERS_2018", "TUNED_ACCOUNT", "Account"]
+
 type Array = NDArray[np.float64]
 
 LEVEL_SD = 10.0  # doubt about the average outcome, in fruits
@@ -29,12 +31,30 @@ class Account:
         m(u) = 20 + hunch + rise · Σ u,    hunch ~ Normal(0, hunch_sd),
         k(u, u′) = 10² + slope_sd² · u·u′ + bend_sd² · exp(−|u − u′|² / 2).
 
-    A share `ignoring` of the agents learn nothing from the cards. The others remember each of
-    their n outcomes with an error of SD `memory_sd` · √n, times `chosen_memory` if they chose the
-    card. All answer with their posterior mean, plus an error of SD `response_sd`.
+    It answers with its posterior mean, plus an error.
 
-    Whatever they believe, a share `guessing` answer at random around an average of their own.
-    Another share, `constant`, leave every slider at 0, but answer the pairs as the others do.
+    Parameters
+    ----------
+    rise : float
+        The gain that an agent expects from one step of any feature.
+    hunch_sd : float
+        How much agents differ in their first guess of the average outcome.
+    slope_sd : float
+        An agent's doubt about each feature's slope.
+    bend_sd : float
+        The size of the bends that it expects. At 0, it can only learn straight lines.
+    ignoring : float
+        The share of agents who learn nothing from the cards.
+    memory_sd : float
+        The others remember each of their n outcomes with an error of SD `memory_sd` · √n.
+    chosen_memory : float
+        That error is multiplied by this if the agent chose the card.
+    response_sd : float
+        The SD of the error in each answer.
+    guessing : float
+        The share who answer at random around an average of their own, whatever they believe.
+    constant : float
+        The share who leave every slider at 0, but answer the pairs as the others do.
     """
 
     rise: float = 0.0
@@ -58,7 +78,20 @@ class Account:
             raise InputError("The shares guessing and constant must add up to at most 1.")
 
     def draw_agents(self, n: int, rng: Generator) -> pd.DataFrame:
-        """Each agent's `hunch`, and whether it `ignores` the cards, `guesses` or is `constant`."""
+        """Draw the traits in which agents differ.
+
+        Parameters
+        ----------
+        n : int
+            The number of agents.
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        DataFrame
+            Each agent's `hunch` and `response_sd`, and whether it `ignores` the cards, `guesses` or
+            is `constant`.
+        """
         z, (learning, answering) = rng.standard_normal(n), rng.random((2, n))
         guesses = answering < self.guessing
         return pd.DataFrame(
@@ -72,10 +105,20 @@ class Account:
         )
 
     def answers(self, agents: pd.DataFrame, seen: Array, rng: Generator) -> Array:
-        """Every agent's answer for every card of `design.CARDS`, before `on_slider` rounds it.
+        """Every agent's answer for every card, before a slider clips and rounds it.
 
-        `agents` has the columns of `draw_agents`, and `active`. `seen` holds the outcomes
-        (agent, learning card), and NaN for the cards that an agent did not see.
+        Parameters
+        ----------
+        agents : DataFrame
+            The columns of `draw_agents`, and `active`.
+        seen : ndarray
+            The outcomes (agent, learning card), with NaN for the cards that an agent did not see.
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        ndarray
+            The answers (agent, card), with the cards in the order of `design.CARDS`.
         """
         u = np.array(design.CARDS) - np.mean(design.FEATURE_RANGE)
         level = np.mean(design.OUTCOME_RANGE) + agents[["hunch"]].to_numpy()

@@ -10,6 +10,9 @@ import pandas as pd
 
 from funclearn.bayes import Regression, drop_constant_terms, parse_formula
 from funclearn.errors import NotConverged, Unsupported
+from funclearn.numerals import number
+
+__all__ = ["Analysis", "count_correct", "recorded"]
 
 NUMBERS = ["mean", "hdi_low", "hdi_high", "log_bf", "log_bf_error"]
 EVIDENCE = np.log(3)  # the conventional least Bayes factor that counts
@@ -24,9 +27,38 @@ WIDE = "paper"
 class Analysis:
     """A formula on some of a study's rows, with its fit, or its problem, under each prior.
 
-    The rows gain `horizon_z`, the horizon standardised over their people. Terms that do not vary
-    are `omitted`. In a study with functions of its own, `function_type` replaces `quadratic`.
-    `replication` holds the result of `claims.compare_with_printed`, if the notebook asks for it.
+    Parameters
+    ----------
+    name : str
+        A label. `claims.compare_with_printed` looks for the paper's analysis of this name.
+    formula : str
+        As for `regress`. It may use `horizon_z`, the horizon standardised over these people. In a
+        study with functions of its own, `function_type` replaces `quadratic`.
+    rows : DataFrame
+        Some of `Study.estimate_errors`, `Study.pair_answers` or `count_correct`.
+
+    Attributes
+    ----------
+    formula : str
+        What is left once the terms that do not vary are `omitted`.
+    omitted : dict
+        Those terms, each with its reason.
+    rows : DataFrame
+        The rows that have every value. `dropped` counts the others, and `people` their people.
+    fits : dict
+        A `Regression` for each prior's label. You fill it in.
+    problems : dict
+        For each label without a fit, the reason that `attempt` noted.
+    replication : DataFrame
+        A place for the result of `claims.compare_with_printed`.
+
+    Examples
+    --------
+    >>> import funclearn as fl
+    >>> errors = fl.simulate_study(seed=1, participants=20).estimate_errors()
+    >>> analysis = Analysis("mine", "abs_error ~ horizon_z + passive", errors.query("passive == 1"))
+    >>> analysis.formula, list(analysis.omitted)
+    ('abs_error ~ horizon_z', ['passive'])
     """
 
     def __init__(self, name: str, formula: str, rows: pd.DataFrame) -> None:
@@ -47,33 +79,76 @@ class Analysis:
         self.problems: dict[str, Unsupported | NotConverged] = {}
         self.replication = pd.DataFrame()
 
+    def __repr__(self) -> str:
+        size = f"{len(self.rows):,} rows from {self.people:,} people"
+        heading = f"Analysis {self.name!r}: {self.formula}, on {size}"
+        if not (self.fits or self.problems):
+            return f"{heading}. It has not been fitted."
+        table = self.effects().set_index(["prior", "term"])[[*NUMBERS[:4], "reason"]]
+        text = table.dropna(axis=1, how="all").to_string(float_format=number, na_rep="")
+        return f"{heading}\n{text}"
+
     @property
     def lead(self) -> Regression:
         """The fit whose estimates are shown: that under the first prior that gave one."""
         return next(iter(self.fits.values()))
 
     def model(self) -> tuple[str, pd.DataFrame]:
-        """The formula and the rows to fit it to, if any term is left to test."""
+        """What to give to `regress`.
+
+        Returns
+        -------
+        formula : str
+        rows : DataFrame
+
+        Raises
+        ------
+        Unsupported
+            If no term is left to test.
+        """
         if self.omitted and not self.terms:
             raise Unsupported(" ".join(dict.fromkeys(self.omitted.values())))
         return self.formula, self.rows
 
     @contextmanager
     def attempt(self, prior: str) -> Iterator[None]:
-        """Note why there is no fit under this prior, and carry on."""
+        """Run a `with` block. If it is unsupported or does not converge, note why and carry on.
+
+        Parameters
+        ----------
+        prior : str
+            The label under which the problem is noted.
+        """
         try:
             yield
         except (Unsupported, NotConverged) as problem:
             self.problems[prior] = problem
 
     def under(self, prior: str) -> Regression:
-        """The fit under this prior, or else its problem, raised again."""
+        """The fit under one prior. If it had a problem, that is raised again.
+
+        Parameters
+        ----------
+        prior : str
+            The prior's label.
+
+        Returns
+        -------
+        Regression
+        """
         if prior in self.problems:
             raise self.problems[prior]
         return self.fits[prior]
 
     def effects(self) -> pd.DataFrame:
-        """A row per term and prior, with the scales that convert it to other units."""
+        """The results, as a run saves them in `effects.csv`.
+
+        Returns
+        -------
+        DataFrame
+            A row per term and prior, with the scales that convert it to other units. A row whose
+            `status` is not "ok" has a `reason` and no results.
+        """
         rows = []
         for prior, fit in self.fits.items():
             same = {"prior": prior, "status": "ok", "outcome_sd": fit.design.y.std(ddof=1)}
@@ -84,18 +159,19 @@ class Analysis:
             for term, reason in self.omitted.items():
                 rows.append({"term": term, "prior": prior, **_status(Unsupported(reason))})
         columns = ["analysis", "term", "prior", *NUMBERS, "status", "reason", "outcome_sd"]
-        return pd.DataFrame(rows, columns=columns).assign(
-            analysis=self.name,
-            horizon_sd=self.horizon_sd,
-            people=self.people,
-            rows=len(self.rows),
-            formula=self.formula,
-        )
+        table = pd.DataFrame(rows, columns=columns).assign(analysis=self.name)
+        sizes = {"horizon_sd": self.horizon_sd, "people": self.people, "rows": len(self.rows)}
+        return table.assign(**sizes, formula=self.formula)
 
     def verdicts(self) -> pd.Series:
         """Each term's verdict: that of its replication test if it has one, or else of the priors.
 
         Those must all have a fit, and agree. The paper's is not asked.
+
+        Returns
+        -------
+        Series
+            The verdicts in words, by term.
         """
         each = pd.DataFrame({p: _verdicts(f) for p, f in self.fits.items() if p != WIDE})
         verdicts = pd.Series(dtype=str)
@@ -110,7 +186,20 @@ class Analysis:
 
 @contextmanager
 def recorded(rows: list[dict[str, Any]], **labels: str) -> Iterator[dict[str, Any]]:
-    """Add a row for a block to fill in. If it gives no result, the row says why."""
+    """Add a row for a `with` block to fill in. If it gives no result, the row says why.
+
+    Parameters
+    ----------
+    rows : list of dict
+        The list that gains the row.
+    **labels : str
+        The row's first columns.
+
+    Yields
+    ------
+    dict
+        The row, which also has `log_bf`, `status` and `reason`.
+    """
     row = {**labels, "log_bf": np.nan, "status": "ok", "reason": ""}
     rows.append(row)
     try:
@@ -120,7 +209,18 @@ def recorded(rows: list[dict[str, Any]], **labels: str) -> Iterator[dict[str, An
 
 
 def count_correct(answers: pd.DataFrame) -> pd.DataFrame:
-    """A row per person: how many pairs they got right, and the columns that describe them."""
+    """How many pairs each person got right.
+
+    Parameters
+    ----------
+    answers : DataFrame
+        Some or all of `Study.pair_answers`.
+
+    Returns
+    -------
+    DataFrame
+        A row per person, with the number `correct` and the columns that describe them.
+    """
     people = answers.groupby("participant")
     of_person = people.nunique(dropna=False).le(1).all()
     return people.first().loc[:, of_person].assign(correct=people["correct"].sum()).reset_index()

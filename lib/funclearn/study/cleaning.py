@@ -3,16 +3,23 @@
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.study.schema import ANSWERS, CRITERIA, SCHEMAS, Tables, function_types, true_values
+from funclearn.study.schema import (
+    ANSWERS,
+    CRITERIA,
+    SCHEMAS,
+    TABLES,
+    Tables,
+    function_types,
+    true_values,
+)
 from funclearn.study.study import Study
 
-STUDY_TABLES = ["participants", "learning", "estimates", "pairs"]
 CONDITIONS = [[], ["learning_type"], ["function_type"], ["learning_type", "function_type"]]
 
 
 def clean(checked: Tables) -> Study:
     """Make a study of tables that passed the checks. Every row is either kept or set aside."""
-    tables = {name: _in_order(name, checked.get(name)) for name in STUDY_TABLES}
+    tables = {name: _in_order(name, checked.get(name)) for name in TABLES}
     reasons = {name: pd.Series("", index=table.index, dtype=str) for name, table in tables.items()}
 
     def set_aside(name: str, rows: pd.Series, reason: str) -> None:
@@ -27,9 +34,7 @@ def clean(checked: Tables) -> Study:
         set_aside(name, ~_answered(name, tables[name]), "no answer")
     set_aside("pairs", _tied(tables["pairs"], tables["participants"]), "tied pair")
 
-    kept = {
-        name: table[reasons[name] == ""].reset_index(drop=True) for name, table in tables.items()
-    }
+    kept = {name: tables[name][reasons[name] == ""].reset_index(drop=True) for name in TABLES}
     if kept["participants"].empty:
         example = f"{unfinished.index[0]!r} has {unfinished.iloc[0]}"
         raise InputError(f"No participant finished the study. For example, {example}.")

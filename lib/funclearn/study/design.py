@@ -12,7 +12,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from funclearn.errors import InputError
 
+__all__ = [
+    "EXTRAPOLATION_CARDS",
+    "FEATURES",
+    "FUNCTIONS",
+    "LEARNING_CARDS",
+    "OUTCOME_RANGE",
+    "PAIRS",
+    "TRIAL_TYPES",
+    "linear",
+    "quadratic",
+]
+
 type Card = tuple[int, int, int]
+type Functions = Mapping[str, Callable[[int, int, int], float]]
+type Values = dict[str, dict[Card, float]]  # each function's value on each card
 
 FEATURES = ["x1", "x2", "x3"]
 FEATURE_NAMES = ["friendly", "cheeky", "funny"]
@@ -53,21 +67,50 @@ PAIR_CENTS = 4
 
 
 def linear(cards: ArrayLike) -> NDArray[np.float64]:
-    """Eq. 1: y = 6·x₁ + 3·x₂ + x₃ − 10."""
+    """Eq. 1: y = 6·x₁ + 3·x₂ + x₃ − 10.
+
+    Parameters
+    ----------
+    cards : array_like
+        One card's three features, or a row of them for each card.
+
+    Returns
+    -------
+    ndarray
+        Each card's number of fruits.
+
+    Examples
+    --------
+    >>> float(linear((2, 2, 2)))
+    10.0
+    """
     x1, x2, x3 = np.asarray(cards, dtype=float).T
     return 6 * x1 + 3 * x2 + x3 - 10
 
 
 def quadratic(cards: ArrayLike) -> NDArray[np.float64]:
-    """Eq. 2: y = −x₁² + 3·x₂ + x₃ + 21."""
+    """Eq. 2: y = −x₁² + 3·x₂ + x₃ + 21.
+
+    Parameters
+    ----------
+    cards : array_like
+        One card's three features, or a row of them for each card.
+
+    Returns
+    -------
+    ndarray
+        Each card's number of fruits.
+
+    Examples
+    --------
+    >>> float(quadratic((2, 2, 2)))
+    25.0
+    """
     x1, x2, x3 = np.asarray(cards, dtype=float).T
     return -(x1**2) + 3 * x2 + x3 + 21
 
 
-FUNCTIONS: dict[str, Callable[[ArrayLike], NDArray[np.float64]]] = {
-    "linear": linear,
-    "quadratic": quadratic,
-}
+FUNCTIONS = {"linear": linear, "quadratic": quadratic}
 
 
 def learning_types(horizon: int) -> list[str]:
@@ -97,31 +140,23 @@ def estimate_cents(abs_error: ArrayLike) -> NDArray[np.int64]:
     return np.select([error <= limit for limit in ESTIMATE_CENTS], list(ESTIMATE_CENTS.values()))
 
 
-type Functions = Mapping[str, Callable[[int, int, int], float]]
-type Values = dict[str, dict[Card, float]]  # each function's value on each card
-
-
-def paper_functions() -> Values:
-    return {
-        name: dict(zip(CARDS, function(CARDS), strict=True)) for name, function in FUNCTIONS.items()
-    }
-
-
-def own_values(functions: Functions) -> Values:
-    """Each function on every card, if a study of it could be written and read back."""
-    if not (
-        isinstance(functions, Mapping) and functions and all(map(callable, functions.values()))
-    ):
+def function_values(functions: Functions | None) -> Values:
+    """The paper's functions on every card, or one's own if a study of them could be read back."""
+    paper = {name: dict(zip(CARDS, f(CARDS), strict=True)) for name, f in FUNCTIONS.items()}
+    if functions is None:
+        return paper
+    given = functions if isinstance(functions, Mapping) else {}
+    if not (given and all(map(callable, given.values()))):
         raise InputError('Give `functions` as {"name": lambda x1, x2, x3: ...}.')
     (low, high), values = OUTCOME_RANGE, {}
-    for given, function in functions.items():
-        name = normalize("NFC", str(given).strip().casefold())  # as the reader will spell it
+    for label, function in given.items():
+        name = normalize("NFC", str(label).strip().casefold())  # as the reader will spell it
         if not name or name in values:
-            raise InputError(f"Each function needs a name of its own, unlike {given!r}.")
+            raise InputError(f"Each function needs a name of its own, unlike {label!r}.")
         values[name] = {card: round(float(function(*card)), 6) for card in CARDS}
         for card, value in values[name].items():
             if not low <= value <= high:
-                raise InputError(f"{given!r} gives {value:g} for {card}; expected {low} to {high}.")
-        if paper_functions().get(name, values[name]) != values[name]:
+                raise InputError(f"{label!r} gives {value:g} for {card}; expected {low} to {high}.")
+        if paper.get(name, values[name]) != values[name]:
             raise InputError(f"{name!r} is the name of the paper's function; choose another.")
     return values

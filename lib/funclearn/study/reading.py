@@ -10,51 +10,60 @@ from funclearn.errors import InputError
 from funclearn.files.cells import BadInput, Problem, expected, open_workbook
 from funclearn.files.table_reader import SUFFIXES, is_missing, plain_name, scan_table
 from funclearn.resources import user_path
-from funclearn.study import design
+from funclearn.study import design, schema
 from funclearn.study.cleaning import clean
 from funclearn.study.design import FEATURES
-from funclearn.study.schema import (
-    CRITERIA,
-    LEFT,
-    MAX_PARTICIPANTS,
-    RIGHT,
-    SCHEMAS,
-    Schema,
-    Tables,
-    function_types,
-    paper_values,
-)
+from funclearn.study.schema import CRITERIA, MAX_PARTICIPANTS, SCHEMAS, TABLES, Schema, Tables
 from funclearn.study.study import Study
 
 type Source = tuple[Path, str | None]  # a file, and the sheet if it is one of several
+type Problems = Iterator[Problem]
+
+_LABELS = {"learning_type", "function_type", "trial_type", "choice"}
 
 
 def read_study(path: str | Path, columns: Mapping[str, str] | None = None) -> Study:
-    """Read, check and clean the study in a folder or an xlsx workbook.
+    """Read, check and clean a study of the monster task.
 
-    `columns` maps the files' column names to ours. Raises `InputError` with every problem found.
+    Parameters
+    ----------
+    path : str or Path
+        A folder with the tables participants, learning, estimates and perhaps pairs, or an xlsx
+        workbook with a sheet for each.
+    columns : mapping, optional
+        Maps the files' column names to ours, such as `{"subject": "participant"}`.
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    InputError
+        With every problem found, each with its file, row and column.
     """
     tables: Tables = {}
     problems: list[Problem] = []
     _check_mapping(columns)
     sources = find_tables(user_path(path))
-    for name, schema in SCHEMAS.items():
+    for name, layout in SCHEMAS.items():
         if name not in sources:
-            if schema.needed:
+            if layout.needed:
                 message = f"expected {name}.csv, {name}.tsv, {name}.xlsx or a sheet named {name}"
                 problems.append(Problem(str(path), 0, "", message))
             continue
         file, sheet = sources[name]
         try:
             table, found = scan_table(
-                file, schema.required, schema.optional, columns, sheet, schema.may_be_empty
+                file, layout.required, layout.optional, columns, sheet, layout.may_be_empty
             )
         except BadInput as unreadable:
             problems += unreadable.problems
             continue
-        if name == "participants":
-            _check_count(table)
-        tables[name] = _plain_labels(table, schema)
+        if name == "participants" and not 0 < len(table) <= MAX_PARTICIPANTS:
+            message = f"expected 1 to {MAX_PARTICIPANTS:,} participants, found {len(table):,}"
+            raise BadInput([Problem(table.attrs["file"], 0, "", message)])
+        tables[name] = _plain_labels(table, layout)
         problems += found
     problems += find_problems(tables)
     if problems:
@@ -73,9 +82,8 @@ def find_tables(path: Path) -> dict[str, Source]:
         # Excel and macOS leave hidden companions beside a file.
         if file.name.startswith(("~$", ".")) or file.is_dir():
             continue
-        if file.suffix.lower() == ".xlsx" and (
-            path == file or plain_name(file.stem) not in SCHEMAS
-        ):
+        is_one_table = path != file and plain_name(file.stem) in SCHEMAS
+        if file.suffix.lower() == ".xlsx" and not is_one_table:
             with open_workbook(file) as book:
                 named += [(sheet, (file, sheet)) for sheet in book.sheets]
         if path != file:
@@ -100,41 +108,27 @@ def find_tables(path: Path) -> dict[str, Source]:
 def _check_mapping(columns: Mapping[str, str] | None) -> None:
     # One mapping serves a whole run, so it may also be meant for the confidence task's files.
     ours = {"cue", "confidence", "prediction"}
-    ours |= {name for schema in SCHEMAS.values() for name in schema.required | schema.optional}
+    ours |= {name for layout in SCHEMAS.values() for name in layout.required | layout.optional}
     for pair in columns.items() if isinstance(columns, Mapping) else []:
         if not any(str(name) in ours for name in pair):
             raise InputError(f"columns: neither {pair[0]!r} nor {pair[1]!r} is one of our columns.")
 
 
-def _check_count(people: pd.DataFrame) -> None:
-    if not 0 < len(people) <= MAX_PARTICIPANTS:
-        message = f"expected 1 to {MAX_PARTICIPANTS:,} participants, found {len(people):,}"
-        raise BadInput([Problem(people.attrs["file"], 0, "", message)])
-
-
-def _plain_labels(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def _plain_labels(table: pd.DataFrame, layout: Schema) -> pd.DataFrame:
     """Lower-case the labels, and give each kind of empty cell one spelling."""
-    for column in schema.required.keys() & {
-        "learning_type",
-        "function_type",
-        "trial_type",
-        "choice",
-    }:
+    for column in layout.required.keys() & _LABELS:
         table[column] = table[column].str.casefold()
-        if column in schema.may_be_empty:
+        if column in layout.may_be_empty:
             blank = "none" if column == "learning_type" else ""
             table[column] = table[column].mask(is_missing(table[column]), blank)
     return table
-
-
-type Problems = Iterator[Problem]
 
 
 def find_problems(tables: Tables) -> Problems:
     """Check whichever tables are there. A NaN is a cell that the reader has already reported."""
     for name, table in tables.items():
         yield from _conflicts(name, table)
-    for name, check in _CHECKS.items():
+    for name, check in zip(TABLES, [_participants, _learning, _estimates, _pairs], strict=True):
         if name in tables:
             yield from check(tables[name])
     if "participants" in tables:
@@ -164,13 +158,13 @@ def _first_row(table: pd.DataFrame, key: list[str]) -> pd.Series:
 
 
 def _conflicts(name: str, table: pd.DataFrame) -> Problems:
-    schema = SCHEMAS[name]
-    key = schema.key(table)
-    distinct = table.dropna(subset=key).drop_duplicates(schema.known(table))
+    layout = SCHEMAS[name]
+    key = layout.key(table)
+    distinct = table.dropna(subset=key).drop_duplicates(layout.known(table))
     first = _first_row(distinct, key)
     hint = "; number repeated cards in a `trial` column" * (name in CRITERIA and "trial" not in key)
     for row, earlier in first[first != first.index].items():
-        differ = distinct.loc[[earlier, row], schema.known(table)].nunique(dropna=False) > 1
+        differ = distinct.loc[[earlier, row], layout.known(table)].nunique(dropna=False) > 1
         message = f"expected one row for each {', '.join(key)}, but row {earlier} disagrees{hint}"
         yield Problem(table.attrs["file"], row, differ.idxmax(), message)
 
@@ -178,13 +172,11 @@ def _conflicts(name: str, table: pd.DataFrame) -> Problems:
 def _participants(people: pd.DataFrame) -> Problems:
     yield from _one_of(people, "learning_type", design.LEARNING_TYPES)
     yield from _between(people, ["horizon"], 0, len(design.LEARNING_CARDS))
-    learns = people["learning_type"].isin(["active", "passive"])
-    control = people["learning_type"] == "none"
-    yield from _wrong(
-        people, "learning_type", learns & (people["horizon"] == 0), "none at horizon 0"
-    )
+    kind, horizon = people["learning_type"], people["horizon"]
+    learns, control = kind.isin(["active", "passive"]), kind == "none"
+    yield from _wrong(people, "learning_type", learns & (horizon == 0), "none at horizon 0")
     wanted = "active or passive at a horizon above 0"
-    yield from _wrong(people, "learning_type", control & (people["horizon"] > 0), wanted)
+    yield from _wrong(people, "learning_type", control & (horizon > 0), wanted)
 
 
 def _learning(learning: pd.DataFrame) -> Problems:
@@ -206,37 +198,25 @@ def _estimates(estimates: pd.DataFrame) -> Problems:
     cards = estimates[FEATURES]
     inside = cards.isin(set(np.ravel(design.LEARNING_CARDS))).all(axis=1)
     known = cards.isin(range(design.FEATURE_RANGE[0], design.FEATURE_RANGE[1] + 1)).all(axis=1)
-    for labels, rows, wanted in [
-        (["extrapolation"], inside, "recall or interpolation for a learning card"),
-        (["recall", "interpolation"], known & ~inside, "extrapolation for a card with a 1 or 5"),
-    ]:
-        yield from _wrong(
-            estimates, "trial_type", rows & estimates["trial_type"].isin(labels), wanted
-        )
+    far = estimates["trial_type"] == "extrapolation"
+    near = estimates["trial_type"].isin(["recall", "interpolation"])
+    wanted = "recall or interpolation for a learning card"
+    yield from _wrong(estimates, "trial_type", far & inside, wanted)
+    wanted = "extrapolation for a card with a 1 or 5"
+    yield from _wrong(estimates, "trial_type", near & known & ~inside, wanted)
     yield from _between(estimates, ["estimate"], *design.OUTCOME_RANGE)
 
 
 def _pairs(pairs: pd.DataFrame) -> Problems:
     yield from _one_of(pairs, "choice", ["left", "right"])
-    yield from _between(pairs, LEFT + RIGHT, *design.FEATURE_RANGE)
-
-
-_CHECKS = {
-    "participants": _participants,
-    "learning": _learning,
-    "estimates": _estimates,
-    "pairs": _pairs,
-}
+    yield from _between(pairs, schema.LEFT + schema.RIGHT, *design.FEATURE_RANGE)
 
 
 def _against_participants(tables: Tables) -> Problems:
     people = tables["participants"].drop_duplicates("participant").set_index("participant")
     listed = f"a participant listed in {tables['participants'].attrs['file']}"
-    for name in ("learning", "estimates", "pairs"):
-        if (table := tables.get(name)) is not None:
-            yield from _wrong(
-                table, "participant", ~table["participant"].isin(people.index), listed
-            )
+    for table in (tables[name] for name in TABLES[1:] if name in tables):
+        yield from _wrong(table, "participant", ~table["participant"].isin(people.index), listed)
     agents = tables.get("simulation")
     if agents is not None and not agents["participant"].isin(people.index).any():
         message = "expected this study's agents; remove the table if its people are real"
@@ -249,20 +229,17 @@ def _against_participants(tables: Tables) -> Problems:
 
 def _against_functions(tables: Tables) -> Problems:
     people = tables["participants"]
-    columns = [
-        (tables[name], column, card, function_types(tables[name], people))
-        for name, criteria in CRITERIA.items()
-        if name in tables and len(tables[name])
-        for column, card in criteria.items()
-    ]
+    given, absent = [], []  # of the columns of true values
+    for name in (name for name in CRITERIA if name in tables and len(tables[name])):
+        table, types = tables[name], schema.function_types(tables[name], people)
+        for column, card in CRITERIA[name].items():
+            if column in table:
+                given.append((table, column, types, schema.paper_values(table, card, types)))
+            else:
+                absent.append(column)
     # A study's "linear" need not be Eq. 1. It is if most of its true values agree; then the
     # others are slips.
     own = set(people["function_type"]) - set(design.FUNCTIONS) - {""}
-    given = [
-        (table, column, types, paper_values(table, card, types))
-        for table, column, card, types in columns
-        if column in table
-    ]
     for table, column, types, paper in given:
         differs = ((table[column] - paper).abs() > 1e-6)[table[column].notna()]
         share = differs.groupby(types).mean()
@@ -270,20 +247,16 @@ def _against_functions(tables: Tables) -> Problems:
     for table, column, types, paper in given:
         yield from _contradictions(table, column, paper.mask(types.isin(own)))
 
-    if any(column not in table for table, column, *_ in columns):
-        absent = ", ".join(column for table, column, *_ in columns if column not in table)
-        wanted = f"Eq. 1 (linear) or Eq. 2 (quadratic), or true values in the columns {absent}"
+    if names := ", ".join(absent):
+        wanted = f"Eq. 1 (linear) or Eq. 2 (quadratic), or true values in the columns {names}"
         yield from _wrong(people, "function_type", people["function_type"].isin(own), wanted)
-    for table, column, _, types in columns:
-        if column in table:
-            empty = table[column][types.isin(own) & table[column].isna()]
-            yield from expected(
-                table.attrs["file"], empty, "the true value of the study's function"
-            )
+    for table, column, types, _ in given:
+        empty = table[column][types.isin(own) & table[column].isna()]
+        yield from expected(table.attrs["file"], empty, "the true value of the study's function")
 
     if (learning := tables.get("learning")) is not None:
-        types = function_types(learning, people)
-        truth = paper_values(learning, FEATURES, types.mask(types.isin(own)))
+        types = schema.function_types(learning, people)
+        truth = schema.paper_values(learning, FEATURES, types.mask(types.isin(own)))
         yield from _contradictions(learning, "outcome", truth)
 
 

@@ -33,9 +33,8 @@ class Schema:
 
 
 _CARD = dict.fromkeys(FEATURES, int)
-_TRAITS: dict[str, type] = dict.fromkeys(["scenario", "learner", "model"], str) | dict.fromkeys(
-    ["tau", "beta", "response_sd", "hunch", "ignores", "guesses", "constant"], float
-)
+_NUMBERS = ["tau", "beta", "response_sd", "hunch", "ignores", "guesses", "constant"]
+_TRAITS = {"scenario": str, "learner": str, "model": str, **dict.fromkeys(_NUMBERS, float)}
 
 SCHEMAS = {
     "participants": Schema(
@@ -74,6 +73,7 @@ CRITERIA = {
     "estimates": {"criterion": FEATURES},
     "pairs": {"left_criterion": LEFT, "right_criterion": RIGHT},
 }
+TABLES = ["participants", "learning", "estimates", "pairs"]  # the attributes of a `Study`
 ANSWERS = {"estimates": "estimate", "pairs": "choice"}
 
 type Tables = dict[str, pd.DataFrame]

@@ -9,6 +9,8 @@ import pandas as pd
 from funclearn.errors import InputError
 from funclearn.search.task import finite
 
+__all__ = ["IDEAL", "TUNED", "Population"]
+
 # How many people each model described best in the paper.
 MODEL_MIX = {
     "GP-UCB": 89,
@@ -22,10 +24,28 @@ MODEL_MIX = {
 
 @dataclass(frozen=True)
 class Population:
-    """τ and β are log-normal over agents, with these medians and an SD of `spread` in the log.
+    """Simulated searchers, whose τ and β are log-normal.
 
-    UCB weighs uncertainty by β/τ. With `same_weight`, so does an agent who samples by uncertainty
-    alone. Without it that agent is close to random, since σ varies far less over cards than μ.
+    Parameters
+    ----------
+    tau : float
+        The median temperature.
+    beta : float
+        The median exploration bonus.
+    spread : float
+        The SD of log τ and of log β between agents.
+    mix : mapping
+        How many agents follow each model, as whole proportions. The default is the number of
+        people whom each described best in the paper.
+    same_weight : bool
+        UCB weighs uncertainty by β/τ. If this is True, so does an agent who samples by uncertainty
+        alone. Otherwise that agent is close to random, since σ varies far less over cards than μ.
+
+    Examples
+    --------
+    >>> population = Population(tau=0.05, beta=2, mix={"GP-UCB": 3, "GP-mean": 1})
+    >>> population.draw(8, np.random.default_rng(1))["model"].value_counts().to_dict()
+    {'GP-UCB': 6, 'GP-mean': 2}
     """
 
     tau: float
@@ -40,13 +60,37 @@ class Population:
             raise InputError("τ and β must be above 0, and their spread cannot be negative.")
 
     def draw(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
-        """The model, tau and beta of `n` agents, in random order."""
+        """Draw agents, with their models in proportion and in random order.
+
+        Parameters
+        ----------
+        n : int
+            The number of agents.
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        DataFrame
+            Each agent's model, tau and beta. Only UCB has a β.
+        """
         if not isinstance(n, int | np.integer) or n < 0:
             raise InputError(f"The number of agents must be a whole number, not {n!r}.")
         return self.traits(pd.Series(rng.permutation(in_proportion(self.mix, n)), dtype=str), rng)
 
     def traits(self, model: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
-        """The model, tau and beta of agents who follow these models. Only UCB has a β."""
+        """Draw τ and β for agents whose models are given.
+
+        Parameters
+        ----------
+        model : Series
+            Each agent's model, by name.
+        rng : numpy.random.Generator
+
+        Returns
+        -------
+        DataFrame
+            Each agent's model, tau and beta. Only UCB has a β.
+        """
         tau, beta = rng.lognormal(np.log([self.tau, self.beta]), self.spread, (len(model), 2)).T
         tau = np.where(self.same_weight & model.str.endswith("uncertainty"), tau / beta, tau)
         beta = np.where(model.str.endswith("UCB"), beta, np.nan)

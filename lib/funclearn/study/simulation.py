@@ -1,6 +1,5 @@
 """A study of simulated agents, with the paper's printed counts."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from funclearn.parallel import progress
 from funclearn.study import design, searchers
 from funclearn.study.accounts import TUNED_ACCOUNT, Account, Array, on_slider
 from funclearn.study.cleaning import clean
-from funclearn.study.design import FEATURES, Functions, Values, own_values, paper_functions
+from funclearn.study.design import FEATURES, Functions
 from funclearn.study.schema import CRITERIA, LEFT, MAX_PARTICIPANTS, RIGHT, Tables, function_types
 from funclearn.study.study import Study
 
@@ -47,17 +46,34 @@ def simulate_study(
     functions: Functions | None = None,
     scenario: str | Account = "tuned",
 ) -> Study:
-    """Simulate a study that `participants` agents finish.
+    """Simulate a study of the monster task.
 
-    As in real files, a few more drop out and a few rows are saved twice. The result is clean;
-    `exclusions` lists those flaws and `write` puts them back.
+    As in real files, a few more agents drop out and a few rows are saved twice. The result is
+    clean; its `exclusions` lists those flaws and its `write` puts them back.
 
-    `functions` replaces the paper's two, and shares the agents evenly: for example
-    `{"product": lambda x1, x2, x3: x1 * x2 + x3}`. Their values must lie from 0 to 40.
+    Parameters
+    ----------
+    seed : int
+        The same seed gives the same study.
+    participants : int
+        How many agents finish the study.
+    functions : mapping, optional
+        Replaces the paper's two, and shares the agents evenly: for example
+        `{"product": lambda x1, x2, x3: x1 * x2 + x3}`. The values must lie from 0 to 40.
+    scenario : "tuned", "ideal" or Account
+        The tuned agents were fitted to the paper's printed results, so they reproduce nothing.
+        The ideal ones are the paper's learners, with perfect memory and no tuning. The agents of
+        your own `Account` choose as the ideal ones do, so nothing about them is tuned either.
 
-    The `"tuned"` agents were fitted to the paper's printed results, so they reproduce nothing.
-    The `"ideal"` ones are the paper's learners, with perfect memory and no tuning. The agents of
-    your own `Account` choose as the ideal ones do, so nothing about them is tuned either.
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> study = simulate_study(seed=1, participants=20)
+    >>> study.simulated, len(study.participants), len(study.estimate_errors())
+    (True, 20, 360)
     """
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is a whole number from 0, not {seed!r}.")
@@ -70,7 +86,7 @@ def simulate_study(
     label = "tuned" if account == TUNED_ACCOUNT else "ideal" if account == "ideal" else "own"
     population = searchers.TUNED if label == "tuned" else searchers.IDEAL
     rng = np.random.default_rng(seed)
-    values = paper_functions() if functions is None else own_values(functions)
+    values = design.function_values(functions)
     sizes = {
         (learning_type, name, horizon): pair[i] if functions is None else sum(pair)
         for (learning_type, horizon), pair in GROUP_SIZES.items()
@@ -97,22 +113,15 @@ def simulate_study(
         twice = table.sample(min(len(table), flaws // 2), random_state=rng)
         tables[name] = pd.concat([table, twice])
     tables["participants"] = agents[["participant", "learning_type", "function_type", "horizon"]]
-    tables["simulation"] = (
-        agents[["participant", "learner", "model", "tau", "beta"]]
-        .assign(scenario=label, **traits.astype(float))
-        .round(6)
-    )
+    known = agents[["participant", "learner", "model", "tau", "beta"]]
+    tables["simulation"] = known.assign(scenario=label, **traits.astype(float)).round(6)
     if functions is not None:
         _add_true_values(tables, values)
     return clean(tables)
 
 
 def _agents(
-    sizes: Mapping[tuple[str, str, int], int],
-    n: int,
-    drop_outs: int,
-    population: searchers.Population,
-    rng: Generator,
+    sizes: dict[Any, int], n: int, drop_outs: int, population: searchers.Population, rng: Generator
 ) -> pd.DataFrame:
     """A row per agent, in random order: its conditions, and how it would choose."""
     seats = [*searchers.in_proportion(sizes, n), *searchers.in_proportion(sizes, drop_outs)]
@@ -184,7 +193,7 @@ def _rows(
     return {"learning": learning, "estimates": estimates, "pairs": pairs}
 
 
-def _add_true_values(tables: Tables, values: Values) -> None:
+def _add_true_values(tables: Tables, values: design.Values) -> None:
     for name, criteria in CRITERIA.items():
         table = tables[name]
         types = function_types(table, tables["participants"])

@@ -11,30 +11,42 @@ from funclearn.files import write_csv
 from funclearn.files.table_reader import is_missing
 from funclearn.files.writing import new_folder
 from funclearn.notices import SIMULATED, TUNED
-from funclearn.study import design
+from funclearn.study import design, schema
 from funclearn.study.design import FEATURES
-from funclearn.study.schema import (
-    CRITERIA,
-    LEFT,
-    RIGHT,
-    SCHEMAS,
-    Tables,
-    function_types,
-    true_values,
-)
+from funclearn.study.schema import CRITERIA, LEFT, RIGHT, SCHEMAS, TABLES, Tables
 
 CONDITIONS = [*SCHEMAS["participants"].required, "passive", "quadratic"]
+ALPHA = 0.05  # of the permutation test that tells guessers from the informed
+SHUFFLES = 9999
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """The four tables after cleaning. `exclusions` counts the rows that were `set_aside`."""
+    """A study of the monster task, after cleaning. `read_study` and `simulate_study` make one.
+
+    Attributes
+    ----------
+    participants : DataFrame
+        A row per person, with their learning type, function type and horizon.
+    learning : DataFrame
+        A row per card that a person saw, with its outcome.
+    estimates : DataFrame
+        A row per estimate of a card's outcome.
+    pairs : DataFrame
+        A row per choice between two cards.
+    agents : DataFrame or None
+        Each simulated agent's true model and parameters. Real people have none.
+    exclusions : DataFrame
+        How many rows were left out, by reason, participant and table.
+    set_aside : dict of DataFrame
+        Those rows themselves, by table.
+    """
 
     participants: pd.DataFrame
     learning: pd.DataFrame
     estimates: pd.DataFrame
     pairs: pd.DataFrame
-    agents: pd.DataFrame | None = None  # each simulated agent's true model and parameters
+    agents: pd.DataFrame | None = None
     exclusions: pd.DataFrame = field(default_factory=pd.DataFrame)
     set_aside: Tables = field(default_factory=dict)
 
@@ -47,6 +59,7 @@ class Study:
 
     @property
     def simulated(self) -> bool:
+        """Whether the participants are simulated agents."""
         return self.agents is not None
 
     @property
@@ -63,15 +76,26 @@ class Study:
         return pd.DataFrame(design.LEARNING_CARDS, columns=FEATURES)
 
     def search_choices(self) -> pd.DataFrame:
-        """The cards of the active learners who chose more than one."""
+        """The cards of the active learners who chose more than one.
+
+        Returns
+        -------
+        DataFrame
+            participant, trial, x1, x2, x3 and outcome, as `compare_search_models` takes them.
+        """
         people = self.participants.query("learning_type == 'active' and horizon > 1")
         rows = self.learning["participant"].isin(people["participant"])
         return self.learning.loc[rows, list(SCHEMAS["learning"].required)].reset_index(drop=True)
 
     def estimate_errors(self) -> pd.DataFrame:
-        """Each estimate with its condition, true value, absolute error and any extra columns.
+        """Each estimate, with its error and everything that a regression can use.
 
-        `chance_error` is the error of someone who always answers with the middle of the slider.
+        Returns
+        -------
+        DataFrame
+            The estimates, with the person's conditions and any extra columns. `criterion` is the
+            true value, and `abs_error` the distance from it. `chance_error` is the error of someone
+            who always answers with the middle of the slider.
         """
         table = self._scored("estimates")
         return table.assign(
@@ -80,15 +104,26 @@ class Study:
         )
 
     def guessing(self) -> pd.DataFrame:
-        """A row per person who gave estimates. Their `answers` are one of three kinds.
+        """Whose estimates show no knowledge of the function.
 
-        They are "constant" if all are the same, and "informed" if their correlation with the true
-        values passes a one-sided permutation test, whose p value is `p`. The rest are "guessing".
+        Returns
+        -------
+        DataFrame
+            A row per person who gave estimates. Their `answers` are "constant" if all are the same,
+            and "informed" if their correlation with the true values passes a one-sided permutation
+            test, whose p value is `p`. The rest are "guessing".
         """
         return classify_answers(self.estimate_errors())
 
     def pair_answers(self) -> pd.DataFrame:
-        """Each pair with its condition, its kind and whether the answer was correct."""
+        """Each choice between two cards, scored.
+
+        Returns
+        -------
+        DataFrame
+            The pairs, with the person's conditions, `correct` as 0 or 1, and `pair_type`, which
+            says whether the cards differ in one feature or several.
+        """
         table = self._scored("pairs")
         left_wins = table["left_criterion"] > table["right_criterion"]
         differences = (table[LEFT].to_numpy() != table[RIGHT].to_numpy()).sum(axis=1)
@@ -98,30 +133,34 @@ class Study:
         )
 
     def bonuses(self) -> pd.DataFrame:
-        """Each participant's condition and bonus in dollars, by the paper's rule."""
+        """What each participant earned, by the paper's rule.
+
+        Returns
+        -------
+        DataFrame
+            A row per person, with their conditions and their `bonus` in dollars.
+        """
         errors, answers = self.estimate_errors(), self.pair_answers()
-        rewards = pd.concat(
-            [
-                pd.Series(design.estimate_cents(errors["abs_error"]), errors["participant"]),
-                pd.Series(
-                    answers["correct"].to_numpy() * design.PAIR_CENTS, answers["participant"]
-                ),
-            ]
-        )
+        errors["cents"] = design.estimate_cents(errors["abs_error"])
+        answers["cents"] = answers["correct"] * design.PAIR_CENTS
+        earned = [table.groupby("participant")["cents"].sum() for table in (errors, answers)]
         people = self._conditions()
-        cents = people["participant"].map(rewards.groupby(level=0).sum()).fillna(0)
+        cents = sum(people["participant"].map(each).astype(float).fillna(0) for each in earned)
         return people.assign(bonus=cents / 100)
 
     def write(self, folder: str | Path) -> None:
-        """Write the tables, the rows set aside included, into a new or empty folder."""
-        tables = {
-            name: pd.concat([getattr(self, name), self.set_aside.get(name)])
-            for name in ("participants", "learning", "estimates", "pairs")
-        }
+        """Write the tables as CSV files, the rows set aside included.
+
+        Parameters
+        ----------
+        folder : str or Path
+            A new or empty folder.
+        """
         with new_folder(Path(folder)) as draft:
             if self.agents is not None:
                 write_csv(self.agents, draft / "simulation.csv")
-            for name, table in tables.items():
+            for name in TABLES:
+                table = pd.concat([getattr(self, name), self.set_aside.get(name)])
                 if len(table) or SCHEMAS[name].needed:
                     in_order = table.sort_values("participant", kind="stable")
                     write_csv(in_order, draft / f"{name}.csv")
@@ -135,8 +174,8 @@ class Study:
 
     def _scored(self, name: str) -> pd.DataFrame:
         table = getattr(self, name)
-        types = function_types(table, self.participants)
-        truth = {c: true_values(table, c, card, types) for c, card in CRITERIA[name].items()}
+        types = schema.function_types(table, self.participants)
+        truth = {c: schema.true_values(table, c, card, types) for c, card in CRITERIA[name].items()}
         trials = _with_extras(name, table).assign(**truth)
         people = self._conditions()
         # Where both tables have a column, the trial's own value says more.
@@ -151,10 +190,6 @@ def _with_extras(name: str, table: pd.DataFrame) -> pd.DataFrame:
     for column in extras.select_dtypes("str"):
         extras[column] = extras[column].mask(is_missing(extras[column]))
     return table[known].join(extras)
-
-
-ALPHA = 0.05
-SHUFFLES = 9999
 
 
 def classify_answers(errors: pd.DataFrame) -> pd.DataFrame:

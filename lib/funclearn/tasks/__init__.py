@@ -2,7 +2,7 @@
 
 from funclearn.tasks.collecting import Collection, collect
 from funclearn.tasks.online import DataPipe
-from funclearn.tasks.publishing import Experiment, write_demo, write_experiment
+from funclearn.tasks.publishing import Experiment, write_experiment
 from funclearn.tasks.records import active_link, read_game, read_record
 
 __all__ = [
@@ -13,6 +13,5 @@ __all__ = [
     "collect",
     "read_game",
     "read_record",
-    "write_demo",
     "write_experiment",
 ]

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -17,33 +17,45 @@ from funclearn.files import write_csv
 from funclearn.files.writing import new_folder
 from funclearn.resources import user_path
 from funclearn.study import read_study
-from funclearn.tasks.online import (
-    DataPipe,
-    Recruit,
-    earlier_payments,
-    read_recruits,
-    write_payments,
-)
+from funclearn.tasks.online import DataPipe, Recruit, read_recruits, write_payments
 from funclearn.tasks.records import (
     MAX_BYTES,
-    BadRecord,
     Entry,
     Record,
     assigned_by,
     parse_record,
-    read_record,
+    record_in,
     tabulate,
     true_outcomes,
 )
 
+type Returned = Iterator[tuple[str, Record | str]]
+
+MAX_DEPTH = 4  # of zips in zips; a download from Zenodo has 2
+MAX_UNPACKED = 500_000_000  # bytes from one zip, with the zips in it
+
+# The last is raised for a password, or for a method of compression that Python lacks.
+_ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+_DAMAGED = "is a zip that cannot be read. Download it again, or move it away"
+
 
 @dataclass(frozen=True, repr=False)
 class Collection:
-    """The study that `collect` wrote, an entry for each file that it read, and what it noticed."""
+    """What `collect` did. Printing it gives a summary.
+
+    Attributes
+    ----------
+    study : Path
+        The folder that was written.
+    entries : list
+        What became of each file: its `file`, `used`, `task`, `participant` and `note`.
+    notes : list of str
+        What could bias the study, and what is owed.
+    """
 
     study: Path
     entries: list[Entry]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
     def __repr__(self) -> str:
         used = Counter(entry.task for entry in self.entries if entry.used)
@@ -66,14 +78,30 @@ def collect(
     datapipe: DataPipe | None = None,
     paid: Sequence[str | Path] = (),
 ) -> Collection:
-    """Read every file in `records`, a folder or a zip, and write the new folder `study`.
+    """Turn the tasks' records into a study.
 
     Damaged records and duplicates are left out and named. Of several games by one person the first
     finished counts, since in a later one they may have known the answers.
 
-    Given the file of the recruiter's `ids` and the pages' `datapipe`, it leaves out people whose
-    status is returned or rejected, and writes `STUDY-payments.csv` and `STUDY-bulk-payments.csv`
-    beside the study. The bulk list has nobody from an earlier one there, or from the files `paid`.
+    Parameters
+    ----------
+    records : str or Path
+        A folder or a zip. Every file in it is read.
+    study : str or Path
+        A new folder for the tables.
+    ids : str or Path, optional
+        The recruiter's export, or a list of ids. With it, people whose status is returned or
+        rejected are left out, and `STUDY-payments.csv` and `STUDY-bulk-payments.csv` are written
+        beside the study.
+    datapipe : DataPipe, optional
+        The one with which the pages were written. It goes with `ids`.
+    paid : sequence of str or Path
+        Lists of people who have been paid. The bulk list has nobody from these, or from an
+        earlier one beside the study.
+
+    Returns
+    -------
+    Collection
     """
     records, study = user_path(records), user_path(study)
     if not (records.is_dir() or (records.is_file() and is_zip(records))):
@@ -106,8 +134,7 @@ def collect(
             bonuses = pd.Series()
             if "participants" in tables:
                 bonuses = read_study(draft).bonuses().set_index("participant")["bonus"]
-            earlier = earlier_payments(study, judged, recruits, [user_path(file) for file in paid])
-            notes += write_payments(study, judged, bonuses, recruits, earlier)
+            notes += write_payments(study, judged, bonuses, recruits, list(map(user_path, paid)))
     return Collection(study, entries, notes)
 
 
@@ -139,9 +166,8 @@ def _without_ids(file: str) -> str:
 
 def _notes(used: list[Record], recruits: dict[str, Recruit]) -> Iterator[str]:
     """What could bias the study."""
-    if any(record.get("id_hash") for record in used) and not any(
-        r.status for r in recruits.values()
-    ):
+    statuses_known = any(recruit.status for recruit in recruits.values())
+    if any(record.get("id_hash") for record in used) and not statuses_known:
         yield "Anyone who withdrew is still in the study. Give Prolific's export with --ids."
     if old := sum(record["version"] == 1 for record in used):
         yield (
@@ -175,16 +201,6 @@ def _remarks(entries: list[Entry]) -> list[str]:
     return [f"{'Used' if e.used else 'Left out'} {e.file}: {e.note}" for e in entries if e.note]
 
 
-type Returned = Iterator[tuple[str, Record | str]]
-
-MAX_DEPTH = 4  # of zips in zips; a download from Zenodo has 2
-MAX_UNPACKED = 500_000_000  # bytes from one zip, with the zips in it
-
-# The last is raised for a password, or for a method of compression that Python lacks.
-_ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
-_DAMAGED = "is a zip that cannot be read. Download it again, or move it away"
-
-
 def is_zip(file: Path | PurePosixPath) -> bool:
     return file.suffix.lower() == ".zip"
 
@@ -204,10 +220,7 @@ def returned_files(source: Path) -> Returned:
         elif is_zip(file):
             yield from _Unpacker().read(file, name)
         else:
-            try:
-                yield name, read_record(file)
-            except BadRecord as bad:
-                yield name, bad.reason
+            yield name, record_in(file)
 
 
 def _is_hidden(name: str) -> bool:
@@ -248,11 +261,8 @@ class _Unpacker:
             return
         if nested:
             yield from self.read(BytesIO(content), name, depth + 1)
-            return
-        try:
-            yield name, parse_record(content, Path(name))
-        except BadRecord as bad:
-            yield name, bad.reason
+        else:
+            yield name, parse_record(content)
 
 
 def _unread(name: str, why: str) -> InputError:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, islice
 from math import floor, fsum
 from numbers import Integral
@@ -14,11 +15,13 @@ import pandas as pd
 
 from funclearn.errors import InputError
 from funclearn.study import design
-from funclearn.study.design import Functions, learning_types, own_values, paper_functions
+from funclearn.study.design import Functions
 from funclearn.study.schema import MAX_PARTICIPANTS
 
 LEARNING_TYPES = ["active", "passive"]  # at horizon 0 there is no learning
 FUNCTION_NAME = "[a-z][a-z0-9_-]{0,39}"
+TESTS = ["estimates", "pairs"]
+SEEDS = 2**32  # the pages' generator takes 32 bits
 
 
 class Condition(NamedTuple):
@@ -53,7 +56,7 @@ def choose_conditions(
         )
     if most in horizons and "passive" not in learning_types and set(horizons) != {*design.HORIZONS}:
         raise InputError(f"At horizon {most} every card is revealed, so learning there is passive.")
-    values = paper_functions() if functions is None else own_values(functions)
+    values = design.function_values(functions)
     for name in values:
         if not re.fullmatch(FUNCTION_NAME, name):
             raise InputError(
@@ -90,27 +93,19 @@ def parse_functions(texts: Iterable[str]) -> Functions:
                 f'Give a function as linear, quadratic or "NAME=FORMULA", such as '
                 f'"falling=50-6*x1-3*x2-x3", not {text!r}.'
             )
-        functions[name] = _function(name, formula)
+        functions[name] = partial(_value, name, formula)
     return functions
 
 
-def _function(name: str, formula: str) -> Callable[..., float]:
-    def value(*card: int) -> float:
-        if not formula:
-            return float(design.FUNCTIONS[name](card))
-        features = dict(zip(design.FEATURES, map(float, card), strict=True))
-        try:
-            return float(pd.eval(formula.replace("^", "**"), local_dict=features, global_dict={}))
-        except Exception as error:  # a formula can fail in every way that Python can
-            raise InputError(
-                f"The formula of {name!r} cannot be computed from x1, x2 and x3: {error}"
-            ) from None
-
-    return value
-
-
-TESTS = ["estimates", "pairs"]
-SEEDS = 2**32  # the pages' generator takes 32 bits
+def _value(name: str, formula: str, *card: int) -> float:
+    if not formula:
+        return float(design.FUNCTIONS[name](card))
+    features = dict(zip(design.FEATURES, map(float, card), strict=True))
+    try:
+        return float(pd.eval(formula.replace("^", "**"), local_dict=features, global_dict={}))
+    except Exception as error:  # a formula can fail in every way that Python can
+        message = f"The formula of {name!r} cannot be computed from x1, x2 and x3: {error}"
+        raise InputError(message) from None
 
 
 def assign(
@@ -134,7 +129,7 @@ def assign(
 
 def _levels(learning_type: str, function: str, horizon: int, test: str) -> list[object]:
     # Passive learners are balanced against active ones only at horizons that have both.
-    kind = learning_type if "active" in learning_types(horizon) else "none"
+    kind = learning_type if "active" in design.learning_types(horizon) else "none"
     factors = (kind, function, horizon, test)
     return [*combinations(factors, 1), *combinations(factors, 2)]
 

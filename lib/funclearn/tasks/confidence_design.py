@@ -1,9 +1,9 @@
-"""The confidence task: Doozandeh's twelve sets, and what is asked after each."""
+"""The confidence task: Doozandeh's twelve sets, what is asked after each, and its tables."""
 
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import TypedDict
+from typing import Any
 
 from funclearn.datasets.doozandeh import SCALE, table2_pairs, table2_predictions
 from funclearn.files import BadInput, Problem
@@ -17,20 +17,12 @@ PREDICT_ABOVE = 5
 OUR_CUES = {4: [2, 9, 15], 5: [2, 9, 15], 8: [4, 10, 16], 9: [4, 10, 16]}
 
 
-class Trial(TypedDict):
-    trial: int
-    pairs: list[list[int]]  # cue, criterion
-    asked: list[int]
-
-
 @cache
-def confidence_trials() -> list[Trial]:
-    """The sets in the order of Table 2."""
+def confidence_trials() -> list[dict[str, Any]]:
+    """The sets in the order of Table 2: each `trial`, its `pairs` and the cues that are `asked`."""
     asked = table2_predictions().groupby("trial")["cue"].agg(list).to_dict() | OUR_CUES
-    return [
-        Trial(trial=trial, pairs=rows[["cue", "criterion"]].to_numpy().tolist(), asked=asked[trial])
-        for trial, rows in table2_pairs().groupby("trial")
-    ]
+    sets = table2_pairs().groupby("trial")[["cue", "criterion"]]
+    return [{"trial": k, "pairs": rows.to_numpy().tolist(), "asked": asked[k]} for k, rows in sets]
 
 
 def check_confidence_tables(
@@ -42,11 +34,8 @@ def check_confidence_tables(
     """
     pairs = table2_pairs() if pairs_file is None else read_pairs(pairs_file, columns)
     counts, problems = {}, []
-    readers: dict[str, Callable[..., Sized]] = {
-        "ratings": read_ratings,
-        "predictions": partial(read_predictions, scale=SCALE),
-    }
-    for name, read in readers.items():
+    readers: list[Any] = [read_ratings, partial(read_predictions, scale=SCALE)]
+    for name, read in zip(["ratings", "predictions"], readers, strict=True):
         if (file := folder / f"{name}.csv").is_file():
             try:
                 counts[name] = len(read(file, pairs, columns))

@@ -27,6 +27,11 @@ _PLACE = r"(:[0-9]+)?([/?#]\S*)?"
 # Browsers hash only on a secure page, and treat the computer's own addresses as secure.
 _SECURE = re.compile(rf"(https://[\w.-]+|http://(localhost|127\.0\.0\.1)){_PLACE}", re.ASCII)
 _ANY = re.compile(rf"https?://[\w.-]+{_PLACE}", re.ASCII)
+ID_COLUMNS = ["Participant id", "PROLIFIC_PID", "participant", "id"]
+WITHDRAWN = ["RETURNED", "REJECTED"]
+TABLE, BULK = "payments.csv", "bulk-payments.csv"
+
+type Judged = list[tuple[Entry, Record]]
 
 
 def check_address(what: str, address: str, secure: bool) -> None:
@@ -43,8 +48,14 @@ def plain_id(recruiters_id: str) -> str:
 class DataPipe:
     """Where the pages send each record, and where the person goes afterwards.
 
-    `experiment` is the experiment ID that DataPipe shows. In `completion_url`, `{id}` stands for
-    the person's id. `service` is DataPipe's address, which a stand-in can replace.
+    Parameters
+    ----------
+    experiment : str
+        The experiment ID that DataPipe shows.
+    completion_url : str, optional
+        Where people go once their record is stored. In it, `{id}` stands for the person's id.
+    service : str
+        DataPipe's address, which a stand-in can replace.
     """
 
     experiment: str
@@ -53,25 +64,30 @@ class DataPipe:
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[A-Za-z0-9_-]+", self.experiment):
-            raise InputError(
-                f"Give DataPipe's experiment ID, of letters and digits, not {self.experiment!r}."
-            )
+            wanted = "DataPipe's experiment ID, of letters and digits"
+            raise InputError(f"Give {wanted}, not {self.experiment!r}.")
         check_address("DataPipe's address", self.service, secure=True)
         if self.completion_url is not None:
             check_address("The completion URL", self.completion_url, secure=False)
 
     def hash_id(self, recruiters_id: str) -> str:
-        """PBKDF2, as the pages compute it. The salt is the experiment ID, which no record holds."""
+        """The hash that stands for a person in their records.
+
+        It is PBKDF2, as the pages compute it. The salt is the experiment ID, which no record holds.
+
+        Parameters
+        ----------
+        recruiters_id : str
+            Such as a Prolific ID, in either case.
+
+        Returns
+        -------
+        str
+            32 hexadecimal digits.
+        """
         salt = self.experiment.encode()
         secret = plain_id(recruiters_id).encode()
         return hashlib.pbkdf2_hmac("sha256", secret, salt, HASH_ROUNDS, HASH_BYTES).hex()
-
-
-ID_COLUMNS = ["Participant id", "PROLIFIC_PID", "participant", "id"]
-WITHDRAWN = ["RETURNED", "REJECTED"]
-TABLE, BULK = "payments.csv", "bulk-payments.csv"
-
-type Judged = list[tuple[Entry, Record]]
 
 
 class Recruit(NamedTuple):
@@ -142,15 +158,14 @@ def _rows(file: Path) -> list[list[str]]:
     return [[cell.strip() for cell in row if cell.strip()] for row in rows]
 
 
-def earlier_payments(
+def _earlier_payments(
     study: Path, judged: Judged, recruits: dict[str, Recruit], given: list[Path]
 ) -> dict[str, str]:
     """The name of the earlier list that each id is in: one `given`, or one beside the study."""
     names = {f"online-{record['id']}" for _, record in judged}
     folder, lists = study.resolve().parent, {}
-    stems = {
-        file.name.removesuffix(BULK).removesuffix(TABLE) for file in folder.glob(f"[!.]*-{TABLE}")
-    }
+    files = folder.glob(f"[!.]*-{TABLE}")
+    stems = {file.name.removesuffix(BULK).removesuffix(TABLE) for file in files}
     for table, bulk in ((folder / f"{s}{TABLE}", folder / f"{s}{BULK}") for s in sorted(stems)):
         # The same people may have been paid for another experiment. Its table names other records.
         if table.is_file() and not any(names.intersection(row) for row in _rows(table)):
@@ -170,13 +185,10 @@ def earlier_payments(
 
 
 def write_payments(
-    study: Path,
-    judged: Judged,
-    bonuses: pd.Series,
-    recruits: dict[str, Recruit],
-    earlier: dict[str, str],
+    study: Path, judged: Judged, bonuses: pd.Series, recruits: dict[str, Recruit], paid: list[Path]
 ) -> list[str]:
     """Write the table and Prolific's list beside the study, and say what they hold."""
+    earlier = _earlier_payments(study, judged, recruits, paid)
     table, bulk = private_file(study, TABLE), private_file(study, BULK)
     for file in filter(Path.exists, [table, bulk]):
         raise InputError(
@@ -193,6 +205,7 @@ def write_payments(
     currency = " or ".join(sorted({game.get("currency", "USD") for game in games}))
     withdrawn = Counter(owed.query("status in @WITHDRAWN and finished != 'none'")["status"])
     absent, unlisted = (owed["finished"] == "none").sum(), (owed["id"] == "").sum()
+    total = f"{due['bonus'].astype(float).sum():.2f} {currency}".strip()
     return [
         *(f"People left out as {status}, with no bonus: {n:,}." for status, n in withdrawn.items()),
         f"Ids with no record: {absent:,}. Participants whose id is not listed: {unlisted:,}.",
@@ -200,9 +213,8 @@ def write_payments(
             f"Taken as paid, because they are in {name}: {n:,}. Pay that list if you have not."
             for name, n in Counter(filter(None, owed["paid_in"])).items()
         ),
-        f"Bonuses to pay now: {len(due):,}, in all {due['bonus'].astype(float).sum():.2f} "
-        f"{currency}".strip()
-        + f". They are in {bulk}, for Prolific's bulk bonus payment.",
+        f"Bonuses to pay now: {len(due):,}, in all {total}. They are in {bulk}, for Prolific's "
+        "bulk bonus payment.",
         f"{table.name} has a row for everyone. Both files hold the ids, so keep them private.",
     ]
 

@@ -17,14 +17,7 @@ from funclearn.files.writing import new_folder
 from funclearn.resources import EXPERIMENT, user_path
 from funclearn.study import design
 from funclearn.study.design import Functions
-from funclearn.tasks.conditions import (
-    LEARNING_TYPES,
-    PAPER,
-    TESTS,
-    Conditions,
-    assign,
-    choose_conditions,
-)
+from funclearn.tasks.conditions import LEARNING_TYPES, TESTS, Conditions, assign, choose_conditions
 from funclearn.tasks.confidence_design import PREDICT_ABOVE, RATING_RANGE, confidence_trials
 from funclearn.tasks.online import HASH_BYTES, HASH_ROUNDS, DataPipe, check_address, private_file
 from funclearn.tasks.records import CURRENCY, FORMAT, TASKS, VERSION, checksum
@@ -32,7 +25,19 @@ from funclearn.tasks.records import CURRENCY, FORMAT, TASKS, VERSION, checksum
 
 @dataclass(frozen=True, repr=False)
 class Experiment:
-    """What `write_experiment` wrote. Online, `links` is None and everyone has the same link."""
+    """What `write_experiment` wrote. Printing it says what to do next.
+
+    Attributes
+    ----------
+    folder : Path
+        The pages.
+    entry : str
+        The address of their first page.
+    links : Path or None
+        The private list of links. Online, everyone has the same link and there is no list.
+    counter_size : int or None
+        The number of conditions to enter in DataPipe, for an online monster game.
+    """
 
     folder: Path
     entry: str
@@ -68,15 +73,47 @@ def write_experiment(
     datapipe: DataPipe | None = None,
     currency: str = "USD",
 ) -> Experiment:
-    """Write the pages into a new or empty folder, whose entry is `index.html`.
+    """Write the tasks as static web pages, and a private list of each participant's link.
 
-    The list of `participants` links goes to the file `links`, by default `FOLDER-links.csv` beside
-    the folder. With `datapipe` there is one link and no list, and `tasks` are played in their
-    order. `tasks` defaults to both with a list, and to the monster game online.
+    Parameters
+    ----------
+    folder : str or Path
+        A new or empty folder. Its entry will be `index.html`.
+    participants : int
+        How many links to list.
+    seed : int
+        It decides each link's condition and shuffles.
+    tasks : sequence of str, optional
+        "monsters", "confidence" or both. The default is both, and online the monster game alone.
+        Online they are played in this order.
+    functions : mapping, optional
+        Your own, as for `simulate_study`. They are crossed with the next two.
+    horizons : collection of int
+        The numbers of cards to see, from 0 to 27.
+    learning_types : collection of str
+        "active", "passive" or both.
+    consent : str, optional
+        Plain text that people must agree to first.
+    host : str, optional
+        The address that the folder will have.
+    links : str or Path, optional
+        The file for the list. The default is `FOLDER-links.csv`, beside the folder.
+    datapipe : DataPipe, optional
+        Collects the records online. There is then one link and no list.
+    currency : str
+        A code such as GBP. The bonus has the paper's amounts in any currency.
 
-    The conditions cross `functions`, given as to `simulate_study`, with `horizons` and
-    `learning_types`. `consent` is plain text, and `host` the address that the folder will have.
-    The bonus has the paper's amounts in any `currency`.
+    Returns
+    -------
+    Experiment
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as place:
+    ...     written = write_experiment(f"{place}/pages", participants=4, horizons=[5])
+    ...     pd.read_csv(written.links)["link"].tolist()[:2]
+    ['index.html?participant=1', 'index.html?participant=2']
     """
     folder = user_path(folder)
     tasks = list(tasks or (["monsters"] if datapipe else TASKS))
@@ -95,7 +132,7 @@ def write_experiment(
 
     script = design_script(assignments, seed, conditions, tasks, consent, datapipe, currency)
     with new_folder(folder) as draft:
-        _write_pages(draft, script, tasks, datapipe)
+        _write_pages(draft, script, tasks, datapipe.service if datapipe else "")
         listed = None if datapipe else _write_links(assignments, entry, folder, links)
     return Experiment(folder, entry, listed, cells if datapipe and "monsters" in tasks else None)
 
@@ -103,7 +140,7 @@ def write_experiment(
 def write_demo(folder: Path) -> None:
     """The paper's tasks for visitors to try, with no list of links."""
     with new_folder(folder) as draft:
-        _write_pages(draft, design_script(assign(720, 1), 1, PAPER, TASKS), TASKS)
+        _write_pages(draft, design_script(assign(720, 1), 1, choose_conditions(), TASKS), TASKS)
 
 
 def _entry(host: str | None, secure: bool) -> str:
@@ -115,17 +152,14 @@ def _entry(host: str | None, secure: bool) -> str:
     return f"{host.removesuffix('/index.html').rstrip('/')}/index.html"
 
 
-def _write_pages(
-    folder: Path, script: str, tasks: Sequence[str], datapipe: DataPipe | None = None
-) -> None:
+def _write_pages(folder: Path, script: str, tasks: Sequence[str], service: str = "") -> None:
     for file in [*EXPERIMENT.glob("*.css"), *EXPERIMENT.glob("*.js")]:
         shutil.copyfile(file, folder / file.name)
     (folder / "design.js").write_text(script, encoding="utf-8")
     for name in ["index", *tasks]:
         page = (EXPERIMENT / f"{name}.html").read_text(encoding="utf-8")
-        if datapipe:  # the browser lets the pages reach this one address, and otherwise none
-            service = urlsplit(datapipe.service)
-            page = page.replace("src 'none'", f"src {service.scheme}://{service.netloc}")
+        if service:  # the browser lets the pages reach this one address, and otherwise none
+            page = page.replace("src 'none'", "src {}://{}".format(*urlsplit(service)))
         (folder / f"{name}.html").write_text(page, encoding="utf-8")
 
 
@@ -164,7 +198,7 @@ def design_script(
             "format": FORMAT,
             "version": VERSION,
             "seed": int(seed),
-            "design": None if conditions == PAPER else checksum(asdict(conditions)),
+            "design": None if conditions == choose_conditions() else checksum(asdict(conditions)),
         },
         "STUDY": {
             "tasks": list(tasks),

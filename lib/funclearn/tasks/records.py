@@ -15,7 +15,7 @@ import pandas as pd
 from funclearn.datasets.doozandeh import SCALE
 from funclearn.errors import InputError, Unsupported
 from funclearn.study import design
-from funclearn.study.design import FEATURES, LEARNING_CARDS
+from funclearn.study.design import FEATURES
 from funclearn.study.schema import LEFT, RIGHT, SCHEMAS, Tables
 from funclearn.tasks.conditions import FUNCTION_NAME, TESTS, Condition, assign, card_key
 from funclearn.tasks.confidence_design import PREDICT_ABOVE, RATING_RANGE, confidence_trials
@@ -39,6 +39,7 @@ _PAIRS_BEFORE_VERSION_3: list[tuple[design.Card, design.Card]] = [
 ]
 
 type Record = dict[str, Any]
+type Rows = Iterator[tuple[str, dict[str, Any]]]  # each with the name of its table
 
 
 class Entry(NamedTuple):
@@ -49,15 +50,6 @@ class Entry(NamedTuple):
     task: str = ""
     participant: str = ""
     note: str = ""
-
-
-class BadRecord(InputError):
-    def __init__(self, file: Path, reason: str) -> None:
-        super().__init__(file, reason)
-        self.file, self.reason = file, reason
-
-    def __str__(self) -> str:
-        return f"{self.file}: {self.reason}"
 
 
 class _Flaw(Exception):
@@ -72,38 +64,58 @@ def checksum(record: Record) -> str:
 
 
 def read_record(file: str | Path) -> Record:
-    """A complete, unaltered record of either task. Anything else is an `InputError`."""
-    file = Path(file)
+    """Read the record that either task saved.
+
+    Parameters
+    ----------
+    file : str or Path
+
+    Returns
+    -------
+    dict
+        The record's fields, as the page wrote them.
+
+    Raises
+    ------
+    InputError
+        Unless the record is complete and unaltered.
+    """
+    if isinstance(record := record_in(Path(file)), str):
+        raise InputError(f"{Path(file)}: {record}")
+    return record
+
+
+def record_in(file: Path) -> Record | str:
+    """The record in a file, or the reason why there is none."""
     if not file.is_file():
-        raise BadRecord(file, "there is no such file")
+        return "there is no such file"
     try:
         with file.open("rb") as stream:
-            return parse_record(stream.read(MAX_BYTES + 1), file)
+            return parse_record(stream.read(MAX_BYTES + 1))
     except OSError as error:
-        raise BadRecord(file, f"unreadable: {error.strerror}") from None
+        return f"unreadable: {error.strerror}"
 
 
-def parse_record(content: bytes, file: Path) -> Record:
+def parse_record(content: bytes) -> Record | str:
     if len(content) > MAX_BYTES:
-        raise BadRecord(file, "not a record: far too large")
+        return "not a record: far too large"
     try:
         record = json.loads(content)
     except (ValueError, RecursionError):
-        raise BadRecord(file, "damaged or not a record: cut off, or not JSON") from None
+        return "damaged or not a record: cut off, or not JSON"
     if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise BadRecord(file, "not a record of these tasks")
+        return "not a record of these tasks"
     if type(version := record.get("version")) is int and version > VERSION:
-        reason = f"format version {version} is newer than this funclearn's {VERSION}; upgrade it"
-        raise BadRecord(file, reason)
+        return f"format version {version} is newer than this funclearn's {VERSION}; upgrade it"
     if record.get("checksum") != checksum(record):
-        raise BadRecord(file, "damaged: changed since it was saved (its checksum differs)")
+        return "damaged: changed since it was saved (its checksum differs)"
     try:
         _check_heading(record)
         _CHECKS[record["task"]](record)
     except _Flaw as flaw:
-        raise BadRecord(file, f"damaged: expected {flaw}") from None
+        return f"damaged: expected {flaw}"
     except (LookupError, TypeError):
-        raise BadRecord(file, "damaged: a field is missing or of the wrong kind") from None
+        return "damaged: a field is missing or of the wrong kind"
     return record
 
 
@@ -239,14 +251,12 @@ def _check_confidence(record: Record) -> None:
 _CHECKS = {"monsters": _check_monsters, "confidence": _check_confidence}
 
 
-type Rows = Iterator[tuple[str, dict[str, Any]]]  # each with the name of its table
-
-
 def tabulate(records: Iterable[tuple[str, Record]]) -> Tables:
     """The tables that these (participant, record) pairs fill."""
     rows = defaultdict(list)
     for participant, record in records:
-        for table, row in _ROWS[record["task"]](record):
+        rows_of = _monster_rows if record["task"] == "monsters" else _confidence_rows
+        for table, row in rows_of(record):
             rows[table].append({"participant": participant, **row})
     tables = {name: pd.DataFrame(table) for name, table in rows.items()}
     if "participants" in tables:  # a study needs this table even if nobody saw a card
@@ -300,11 +310,21 @@ def _confidence_rows(record: Record) -> Rows:
         yield "predictions", _pick(row, "trial", "cue", "prediction", "ms") | _circumstances(record)
 
 
-_ROWS = {"monsters": _monster_rows, "confidence": _confidence_rows}
-
-
 def read_game(file: str | Path) -> tuple[pd.DataFrame, list[int]]:
-    """A record's choices (participant, trial, the features, outcome), and each card's outcome."""
+    """One person's choices in the monster game, ready for `compare_search_models`.
+
+    Parameters
+    ----------
+    file : str or Path
+        The record of an active learner who chose more than one card.
+
+    Returns
+    -------
+    choices : DataFrame
+        participant, trial, the three features and outcome.
+    outcomes : list of int
+        The outcome of every learning card in that game.
+    """
     record = read_record(file)
     if record["task"] != "monsters":
         raise InputError("This record is of the confidence task. Give one of the monster game.")
@@ -312,11 +332,17 @@ def read_game(file: str | Path) -> tuple[pd.DataFrame, list[int]]:
         chosen = "only one card" if record["learning_type"] == "active" else "no cards"
         raise Unsupported(f"You chose {chosen} in this game. Play {active_link()} to choose more.")
     choices = tabulate([("you", record)])["learning"]
-    truth = [true_outcomes(record)[card_key(card)] for card in LEARNING_CARDS]
+    truth = [true_outcomes(record)[card_key(card)] for card in design.LEARNING_CARDS]
     return choices.drop(columns=["position", "ms"]), truth
 
 
 def active_link() -> str:
-    """The address, in a checkout, of a game in which the player chooses most of the cards."""
+    """Find a game in which the player chooses most of the cards.
+
+    Returns
+    -------
+    str
+        Its address, relative to a checkout.
+    """
     games = assign(36, seed=1).query("learning_type == 'active' and horizon > 5")
     return f"experiment/monsters.html?participant={games['participant'].iloc[0]}"
