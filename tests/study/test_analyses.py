@@ -49,6 +49,7 @@ def test_the_horizon_is_standardised_over_the_people_who_have_every_value(errors
     assert analysis.horizon_sd == pytest.approx(people.horizon.std())
     assert analysis.dropped == (errors.horizon == 27).sum() > 0
     assert analysis.people == errors.query("horizon < 27").participant.nunique()
+    assert analysis.formula in repr(analysis) and f"{analysis.people} people" in repr(analysis)
 
 
 def test_a_score_keeps_the_columns_that_describe_its_person(small_study):
@@ -73,6 +74,7 @@ def test_an_impossible_analysis_is_named_once_with_its_reason(errors, shown, sub
     assert effects.reason.str.contains(reason).all() and effects.log_bf.isna().all()
     show_effects(Page(), analysis)
     assert len(shown) == 1 and said in shown[0]
+    assert reason in repr(analysis)
 
 
 @pytest.mark.lengthy
@@ -131,6 +133,7 @@ def test_verdicts_and_changes_follow_the_truth(shown):
         "idle": "little or no effect",
         "slight": "positive effect",
     }
+    assert f"{analysis.lead.effects['mean']['up']:.2f}" in repr(analysis)
     # The paper's prior has no veto, whether it disagrees or fails. Any other has.
     assert analysis.fits["paper"].effects.log_bf["slight"] < 0
     analysis.problems["paper"] = fl.NotConverged("The chains have not mixed.")

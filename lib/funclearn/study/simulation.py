@@ -13,7 +13,7 @@ from funclearn.study import design, searchers
 from funclearn.study.accounts import TUNED_ACCOUNT, Account, Array, on_slider
 from funclearn.study.cleaning import clean
 from funclearn.study.design import FEATURES, Functions
-from funclearn.study.schema import CRITERIA, LEFT, MAX_PARTICIPANTS, RIGHT, Tables, function_types
+from funclearn.study.schema import CRITERIA, MAX_PARTICIPANTS, SCHEMAS, Tables, function_types
 from funclearn.study.study import Study
 
 # People by learning type and horizon, on the linear and on the quadratic function. The paper
@@ -30,11 +30,6 @@ GROUP_SIZES = {
 }
 FLAWS_PER_PERSON = 1 / 120
 IDEAL_RESPONSE_SD = (4.0, 0.4)  # log-normal over agents: the median, and the SD of the log
-COLUMNS = {
-    "learning": ["trial", *FEATURES, "outcome"],
-    "estimates": ["trial_type", *FEATURES, "estimate"],
-    "pairs": [*LEFT, *RIGHT, "choice"],
-}
 
 _LEARNING = len(design.LEARNING_CARDS)
 _ESTIMATED = _LEARNING + len(design.EXTRAPOLATION_CARDS)
@@ -107,12 +102,12 @@ def simulate_study(
     games = zip(agents.itertuples(), seen, truth, answers, on_slider(answers, traits), strict=True)
     played = [_rows(*game, rng) for game in games]
     tables: Tables = {}
-    for name, columns in COLUMNS.items():
+    for name in played[0]:
         rows = [row for each in played for row in each[name]]
-        table = pd.DataFrame(rows, columns=["participant", *columns])
+        table = pd.DataFrame(rows, columns=list(SCHEMAS[name].required))
         twice = table.sample(min(len(table), flaws // 2), random_state=rng)
         tables[name] = pd.concat([table, twice])
-    tables["participants"] = agents[["participant", "learning_type", "function_type", "horizon"]]
+    tables["participants"] = agents[list(SCHEMAS["participants"].required)]
     known = agents[["participant", "learner", "model", "tau", "beta"]]
     tables["simulation"] = known.assign(scenario=label, **traits.astype(float)).round(6)
     if functions is not None:
@@ -170,7 +165,7 @@ def _account_answers(
 def _rows(
     agent: Any, seen: np.ndarray, truth: Array, answers: Array, sliders: Array, rng: Generator
 ) -> dict[str, list[tuple[Any, ...]]]:
-    """One agent's rows of each table. Cards are places in `design.CARDS`."""
+    """One agent's rows, with each table's required columns. Cards are places in `design.CARDS`."""
     name, cards = agent.participant, design.CARDS
     pools = {
         "recall": seen,
