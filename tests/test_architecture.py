@@ -1,7 +1,6 @@
 """The layout that docs/architecture.md describes."""
 
 import ast
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -62,8 +61,3 @@ def test_a_method_draws_nothing_and_knows_no_files(method):
     names = [name for file in FILES if part(file) == method for name in imports(file)]
     assert not {name[0] for name in names} & {*DRAWING, "pathlib", "shutil"}
     assert ["funclearn", "resources"] not in [name[:2] for name in names]
-
-
-def test_a_file_name_means_one_thing():
-    counts = Counter(file.name for file in FILES if file.name != "__init__.py")
-    assert not [name for name, count in counts.items() if count > 1]

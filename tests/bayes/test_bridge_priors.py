@@ -8,8 +8,7 @@ import pytest
 from pymc.distributions import transforms
 
 from funclearn import InputError
-from funclearn.bayes.normalisation import require_normalised
-from funclearn.bayes.refusals import require_evidence
+from funclearn.bayes._engines.pymc_density import require_evidence, require_normalised
 
 pytestmark = [pytest.mark.lengthy, pytest.mark.filterwarnings("ignore")]
 

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from funclearn import Prior, regress
 from funclearn.bayes import summarise
-from funclearn.bayes.marginal import integrate_out
+from funclearn.bayes._engines.gaussian import integrate_out
 
 FORMULA = "error ~ passive + corner + (1 | card) + (1 | participant)"
 

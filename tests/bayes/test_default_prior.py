@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from funclearn import Prior, regress
 from funclearn.bayes import exact_log_bf, exact_log_evidence, sensitivity, summarise
-from funclearn.bayes.marginal import integrate_out
+from funclearn.bayes._engines.gaussian import integrate_out
 
 FORMULAS = [
     "y ~ a * b + (1 | person)",

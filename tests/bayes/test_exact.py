@@ -15,7 +15,7 @@ from funclearn.bayes import (
     summarise,
     summarise_people,
 )
-from funclearn.bayes.marginal import integrate_out
+from funclearn.bayes._engines.gaussian import integrate_out
 
 PAPER = Prior(100, 100, 100)
 FORMULA = "abs_error ~ passive + quadratic + horizon_z + (1 | participant)"

@@ -6,7 +6,7 @@ import pytest
 
 from funclearn import InputError, Unsupported, regress
 from funclearn.bayes import drop_constant_terms, parse_formula, summarise
-from funclearn.bayes.matrices import build_design
+from funclearn.bayes.design import build_design
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_the_design_shows_what_was_fitted(table):
 def test_a_grouping_column_may_be_the_index(table, drop):
     formula = "y ~ a + (1 | person)"
     indexed = summarise(formula, table.set_index("person", drop=drop))
-    assert indexed.scatter == pytest.approx(summarise(formula, table).scatter)
+    assert indexed.strata.scatter == pytest.approx(summarise(formula, table).strata.scatter)
 
 
 def test_long_identifiers_stay_apart(table):

@@ -6,7 +6,8 @@ import pytest
 from scipy import integrate, special, stats
 
 from funclearn import NotConverged, Prior, Unsupported, compare, regress
-from funclearn.bayes import importance, summarise
+from funclearn.bayes import summarise
+from funclearn.bayes._engines import importance
 
 FORMULA = "correct ~ passive + hard + (1 | participant)"
 

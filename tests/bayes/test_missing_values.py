@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from funclearn import InputError
-from funclearn.bayes.matrices import build_design
+from funclearn.bayes.design import build_design
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import pytest
 from scipy import special, stats
 
 from funclearn import NotConverged, Prior, convergence, regress
-from funclearn.bayes import exact_log_bf, linear, summarise
-from funclearn.bayes.marginal import integrate_out
+from funclearn.bayes import exact_log_bf, summarise
+from funclearn.bayes._engines import grid
+from funclearn.bayes._engines.gaussian import integrate_out
 
 pytestmark = pytest.mark.lengthy
 
@@ -73,8 +74,8 @@ def test_within_person_slopes_match_a_grid_and_are_recovered():
     variances = np.column_stack([sigma**2, a**2, a * b * r, a * b * r, b**2])
     priors = stats.halfcauchy(0, model.sd_scales[0]).logpdf([sigma, a, b]).sum(axis=0) - np.log(2)
     cell = np.prod([axis[1] - axis[0] for axis in axes])
-    grid = special.logsumexp(model.log_likelihood(variances) + priors, b=cell)
-    assert fit.evidence.log_marginal_likelihood == pytest.approx(grid, abs=0.03)
+    summed = special.logsumexp(model.log_likelihood(variances) + priors, b=cell)
+    assert fit.evidence.log_marginal_likelihood == pytest.approx(summed, abs=0.03)
 
 
 @pytest.mark.parametrize("scale, shift", [(1000, 5000), (0.001, 0)])
@@ -142,8 +143,8 @@ def test_a_fit_that_does_not_converge_raises(small, monkeypatch, limit, value, c
 
 
 def test_a_bridge_that_disagrees_with_the_quadrature_raises(small, monkeypatch):
-    exact = linear.integrate
-    monkeypatch.setattr(linear, "integrate", lambda *model: exact(*model) + 0.2)
+    exact = grid.integrate
+    monkeypatch.setattr(grid, "integrate", lambda *model: exact(*model) + 0.2)
     with pytest.raises(NotConverged, match="missed part of the posterior"):
         regress(FORMULA, small, seed=1)
 

@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import least_squares, lsq_linear
 
 from funclearn import NotConverged, judge_relation
-from funclearn.confidence import bisquare
-from funclearn.confidence.least_squares import fit_polynomial, fit_power, project
+from funclearn.confidence import _solvers
+from funclearn.confidence._solvers import fit_polynomial, fit_power, project
 
 X = np.arange(1.0, 13)
 EXACT = {
@@ -81,6 +81,6 @@ def test_an_outlier_gets_no_weight():
 
 
 def test_a_fit_that_keeps_moving_is_refused(monkeypatch):
-    monkeypatch.setattr(bisquare, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(_solvers, "MAX_ROUNDS", 1)
     with pytest.raises(NotConverged):
         judge_relation(X, X + np.sin(X))

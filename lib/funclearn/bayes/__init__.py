@@ -1,15 +1,20 @@
 """Multilevel regression, bridge sampling and the JZS t-test. PyMC loads only when it is needed."""
 
-from funclearn.bayes.bridge import Evidence
-from funclearn.bayes.bridge_sample import bridge_sample
-from funclearn.bayes.calibration import Calibration, check_calibration, draw_bayes_factors
-from funclearn.bayes.exact import exact_log_bf, exact_log_evidence, sensitivity
-from funclearn.bayes.formulas import parse_formula
+from funclearn.bayes._engines.gaussian import Statistics
+from funclearn.bayes.bridge import Evidence, bridge_sample
+from funclearn.bayes.exact import (
+    Calibration,
+    check_calibration,
+    draw_bayes_factors,
+    exact_log_bf,
+    exact_log_evidence,
+    sensitivity,
+    summarise,
+    summarise_people,
+)
+from funclearn.bayes.formulas import drop_constant_terms, parse_formula
 from funclearn.bayes.prior import Prior
-from funclearn.bayes.regression import regress
-from funclearn.bayes.results import BayesFactor, Regression, compare
-from funclearn.bayes.rows import drop_constant_terms
-from funclearn.bayes.statistics import Statistics, summarise, summarise_people
+from funclearn.bayes.regression import BayesFactor, Regression, compare, regress
 from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 
 __all__ = [

@@ -1,7 +1,8 @@
 """Bridge sampling (Meng and Wong, 1996; Meng and Schilling, 2002) of any unnormalised density."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -21,17 +22,35 @@ MAX_ERROR = 0.25
 
 @dataclass(frozen=True)
 class Evidence:
-    """A log marginal likelihood, with its Monte Carlo error and diagnostics."""
+    """A log marginal likelihood, with its Monte Carlo error and diagnostics.
+
+    Attributes
+    ----------
+    log_marginal_likelihood : float
+        The natural log of p(data), with every normalising constant.
+    standard_error : float
+        How much that estimate would vary if you sampled again.
+    pareto_k : float
+        How far a few draws dominate the estimate. Above 0.7, doubt the error.
+    method : str
+        "warp3" or "normal" for a bridge, "importance", or "exact" if nothing was unknown.
+    iterations : int
+        The number of steps that the estimate took.
+    rhat, ess : float
+        The largest R-hat and the smallest bulk effective sample size of any parameter.
+    infinite_densities, nan_densities : int
+        How many proposed points had a log density of −∞ or NaN, and so got no weight.
+    """
 
     log_marginal_likelihood: float
     standard_error: float
-    pareto_k: float  # the heavier tail of the estimator's two sums; above 0.7, doubt the error
+    pareto_k: float
     method: str
     iterations: int
-    rhat: float  # the largest over parameters
-    ess: float  # the smallest bulk effective sample size
-    infinite_densities: int  # proposed points of density zero
-    nan_densities: int  # proposed points of undefined density, also given no weight
+    rhat: float
+    ess: float
+    infinite_densities: int
+    nan_densities: int
 
     def _repr_markdown_(self) -> str:
         return (
@@ -40,6 +59,61 @@ class Evidence:
             f"R-hat {self.rhat:.3f}, {self.ess:.0f} effective draws; {self.infinite_densities} "
             f"infinite and {self.nan_densities} NaN densities)"
         )
+
+
+def bridge_sample(
+    model: Any,
+    trace: Any,
+    seed: int | None = None,
+    method: str = "warp3",
+    normalised: Collection[str] = (),
+    max_iterations: int = 1000,
+) -> Evidence:
+    """Estimate the evidence of any continuous PyMC model: log p(data) = log ∫ p(data | θ) p(θ) dθ.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        Its priors must be proper. For a Bambi model, pass `model.backend.model`.
+    trace : xarray.DataTree
+        The result of `pm.sample` for that model, from a NUTS sampler.
+    seed : int, optional
+        Makes the estimate repeatable.
+    method : {"warp3", "normal"}
+        Warp-III removes the posterior's skew first, at twice the number of evaluations.
+    normalised : list of str
+        Each `pm.Potential` and hand-written prior for which you vouch that no constant is missing.
+    max_iterations : int
+        How many steps the estimate may take to settle.
+
+    Returns
+    -------
+    Evidence
+        The difference between two models' `log_marginal_likelihood` is their log Bayes factor.
+
+    Raises
+    ------
+    InputError
+        If the model has no evidence, or the trace is not its own.
+    NotConverged
+        If the estimate cannot be trusted.
+
+    Examples
+    --------
+    Under a uniform prior every count from 0 to 20 is equally likely, so the answer is log(1/21).
+
+    >>> import pymc as pm
+    >>> with pm.Model() as model:
+    ...     hits = pm.Binomial("hits", n=20, p=pm.Beta("rate", 1, 1), observed=7)
+    ...     trace = pm.sample(500, tune=300, chains=4, cores=1, random_seed=1, quiet=True)
+    >>> round(bridge_sample(model, trace, seed=1).log_marginal_likelihood, 1)
+    -3.0
+    """
+    from funclearn.bayes._engines.pymc_density import checked_density
+
+    normalised = [normalised] if isinstance(normalised, str) else normalised
+    density, draws = checked_density(model, trace, normalised)
+    return bridge(density, draws, np.random.default_rng(seed), method, max_iterations)
 
 
 def bridge(

@@ -1,97 +1,265 @@
-"""Exact evidence for a regression with at most one random effect: a sum over σ and its SD."""
+"""Exact Bayes factors without sampling, for a Gaussian model with at most one random effect."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
 
-from funclearn.bayes.marginal import Marginal, integrate_out
-from funclearn.bayes.prior import Prior, checked_prior, half_cauchy
-from funclearn.bayes.statistics import Statistics
-from funclearn.errors import NotConverged, Unsupported
+from funclearn.bayes._engines import grid
+from funclearn.bayes._engines.gaussian import (
+    Statistics,
+    integrate_out,
+    intercept_strata,
+    summarise_design,
+)
+from funclearn.bayes.design import build_design
+from funclearn.bayes.formulas import INTERCEPT
+from funclearn.bayes.prior import Predictors, Prior, checked_prior, moments
+from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import match_rows
+from funclearn.parallel import progress
 
-NEGLIGIBLE = 18.0  # log density below the peak: e^−18 is 1.5e-8
+BINS = 5
+ALPHA = 0.001  # how often a correct Bayes factor may fail, over all bins
+
+
+def summarise(formula: str, table: pd.DataFrame, family: str | None = None) -> Statistics:
+    """Reduce a table to the sufficient statistics of a formula's Gaussian model.
+
+    Parameters
+    ----------
+    formula : str
+        As for `regress`.
+    table : pandas.DataFrame
+        A row for each observation.
+    family : str, optional
+        Pass "gaussian" to treat an outcome with two values as a number.
+
+    Returns
+    -------
+    Statistics
+        What `exact_log_bf` and `sensitivity` take.
+    """
+    return summarise_design(build_design(formula, table, family))
+
+
+def summarise_people(
+    predictors: Mapping[str, ArrayLike], means: ArrayLike, trials: ArrayLike, within_ss: float
+) -> Statistics:
+    """The statistics of `y ~ predictors + (1 | person)`, without the trials themselves.
+
+    Parameters
+    ----------
+    predictors : dict
+        For each predictor's name, a value for each person. Series are paired by their labels.
+    means : array_like
+        Each person's mean outcome.
+    trials : int or array_like
+        How many trials each mean is over.
+    within_ss : float
+        The sum of squares about each person's mean. A simulation can draw it as
+        σ²·χ²(trials − people).
+
+    Returns
+    -------
+    Statistics
+        What `exact_log_bf` and `sensitivity` take.
+    """
+    named = {f"predictors[{name!r}]": column for name, column in predictors.items()}
+    *columns, trials = match_rows(named | {"means": means, "trials": trials})
+    people = np.column_stack(np.broadcast_arrays(1.0, *columns))
+    sizes = np.broadcast_to(trials, len(people))
+    if not (np.isfinite(people).all() and (sizes >= 1).all() and 0 <= within_ss < np.inf):
+        raise InputError("Need finite values, a trial for each person and a sum of squares ≥ 0.")
+    names = (INTERCEPT, *predictors)
+    if len(people) <= len(names):
+        raise Unsupported(f"{len(people)} people are too few for {len(names)} predictors.")
+    mean = np.average(people[:, -1], weights=sizes)
+    sd = np.sqrt((sizes @ (people[:, -1] - mean) ** 2 + within_ss) / (sizes.sum() - 1))
+    noise = np.append(np.zeros(len(names)), np.sqrt(within_ss))
+    basis, root = np.linalg.qr(np.vstack([noise, people * np.sqrt(sizes)[:, None]]))
+    parts = [basis[:1], *(basis[1:][sizes == size] for size in np.unique(sizes))]
+    strata = intercept_strata(sizes, [rows.T @ rows for rows in parts], [1])
+    centres, spread = moments(people[:, :-1], names, sizes)
+    x = Predictors(names, names, centres, spread, mean, sd, np.eye(len(names))[0])
+    return Statistics(**vars(x), root=root, z_sds=np.ones(1), strata=strata)
 
 
 def exact_log_evidence(
     statistics: Statistics, prior: Prior | None = None, without: str | None = None
 ) -> float:
-    """log ∫∫ p(y | σ, sd) p(σ) p(sd) dσ dsd, for the model or for the one that lacks a term."""
+    """The log marginal likelihood, log ∫∫ p(y | σ, sd) p(σ) p(sd) dσ dsd, as a sum over a grid.
+
+    Parameters
+    ----------
+    statistics : Statistics
+        The data, from `summarise`, `summarise_people` or `fit.statistics`.
+    prior : Prior, optional
+        The default scales to the data.
+    without : str, optional
+        A term to leave out of the model.
+
+    Returns
+    -------
+    float
+    """
     if len(statistics.z_sds) > 1:
         raise Unsupported("Quadrature covers one random effect; for several, use `regress`.")
-    return integrate(integrate_out(statistics, checked_prior(prior), without))
+    return grid.integrate(integrate_out(statistics, checked_prior(prior), without))
 
 
 def exact_log_bf(statistics: Statistics, term: str, prior: Prior | None = None) -> float:
-    """The log Bayes factor of the model against the one without `term`."""
+    """The log Bayes factor of a model against the one without a term, in milliseconds.
+
+    Parameters
+    ----------
+    statistics : Statistics
+        The data, from `summarise`, `summarise_people` or `fit.statistics`.
+    term : str
+        The term to test.
+    prior : Prior, optional
+        The default scales to the data.
+
+    Returns
+    -------
+    float
+        A natural log, which is above zero if it favours the term.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"hint": [0, 0, 0, 0, 1, 1, 1, 1], "score": [3, 5, 4, 4, 7, 6, 8, 7]})
+    >>> round(exact_log_bf(summarise("score ~ hint", table), "hint"), 2)
+    3.29
+    """
     return exact_log_evidence(statistics, prior) - exact_log_evidence(statistics, prior, term)
 
 
 def sensitivity(
     statistics: Statistics, term: str, sds: Iterable[float], prior: Prior | None = None
 ) -> np.ndarray:
-    """The log Bayes factor of `term` as its own prior SD, and no other, takes each of `sds`."""
+    """How a term's log Bayes factor depends on its own prior SD. No other prior changes.
+
+    Parameters
+    ----------
+    statistics : Statistics
+        The data, from `summarise`, `summarise_people` or `fit.statistics`.
+    term : str
+        The term to test.
+    sds : list of float
+        The prior SDs to try, in the units of the term's coefficient.
+    prior : Prior, optional
+        The priors of everything else. The default scales to the data.
+
+    Returns
+    -------
+    numpy.ndarray
+        A log Bayes factor for each of `sds`.
+    """
     prior = checked_prior(prior)
     full = [exact_log_evidence(statistics, prior.with_term_sd(statistics, term, sd)) for sd in sds]
     return np.array(full) - exact_log_evidence(statistics, prior, term)
 
 
-def integrate(model: Marginal) -> float:
-    """Fit an even grid to the posterior, then refine it until every other point gives its sum.
+def draw_bayes_factors(
+    data_sets: int, people: int, trials: int, scale: float, seed: int
+) -> pd.DataFrame:
+    """Toss a coin for an effect, draw parameters from the prior and data from them, and test.
 
-    The axes are log σ and u, where sd = knee·sinh(u). The integrand is smooth and even in u, so
-    the trapezoid rule converges exponentially even when the posterior is highest at sd = 0.
+    The model is `y ~ x + (1 | person)`, with two equal groups.
+
+    Parameters
+    ----------
+    data_sets : int
+        How many to draw; at least 200.
+    people, trials : int
+        The number of people in a data set, and of trials for each person.
+    scale : float
+        The scale of every prior.
+    seed : int
+        Makes the draws repeatable.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `has_effect` and `log_bf` for each data set, which `check_calibration` takes.
     """
-    size = len(model.sd_scales)
-    knee = min(model.sd_scales[-1], model.components.max() ** -0.5)
-    # A prior that contradicts the data can add a second peak, where an SD absorbs the conflict.
-    widest = np.sqrt(model.scatter[:, -1].sum()) + np.abs(model.change[:-1, -1]).max(initial=0)
-    far = min(np.log(10 * widest / knee), 16.0)
-    boxes, points = [(-3.0, min(far, 9.0)), (0.0, far)][:size], [25] * size
-    for _ in range(60):
-        axes = [np.linspace(*box, n) for box, n in zip(boxes, points, strict=True)]
-        density = _log_density(model, axes, knee)
-        moved = False
-        for i, axis in enumerate(axes):
-            low, high = _support(axis, density.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
-            if low < axis[0] or high > axis[-1] or high - low < 0.5 * np.ptp(axis):
-                boxes[i], moved = (low, high), True
-        if moved:
-            continue
-        mass = np.exp(density - density.max())
-        coarse = np.array([mass[::2].sum(), mass[:, ::2].sum()][:size])
-        rough = np.abs(2 * coarse / mass.sum() - 1) > 3e-3
-        if not rough.any():
-            cell = np.prod([axis[1] - axis[0] for axis in axes])
-            return float(density.max() + np.log(mass.sum() * cell))
-        points = [2 * n - 1 if refine else n for n, refine in zip(points, rough, strict=True)]
-        if np.prod(points) > 1e6:
-            break
-    raise NotConverged("The quadrature did not settle: the prior and the data conflict too much.")
+    if not all(isinstance(n, int) for n in (data_sets, people, trials)):
+        raise InputError("The numbers of data sets, people and trials must be whole.")
+    if data_sets < 200 or people < 4 or trials < 2:
+        raise InputError("Calibration needs at least 200 data sets, 4 people and 2 trials.")
+    prior, x = Prior(scale, scale, scale), np.arange(people) % 2
+    rng, rows = np.random.default_rng(seed), []
+    for _ in progress(range(data_sets), "Calibrating"):
+        has_effect = rng.random() < 0.5
+        intercept, effect = rng.normal(0, scale, 2)
+        sigma, sd = scale * np.abs(rng.standard_cauchy(2))
+        means = rng.normal(intercept + has_effect * effect * x, np.sqrt(sd**2 + sigma**2 / trials))
+        within = sigma**2 * rng.chisquare(people * (trials - 1))
+        statistics = summarise_people({"x": x}, means, trials, within)
+        rows.append((has_effect, exact_log_bf(statistics, "x", prior)))
+    return pd.DataFrame(rows, columns=["has_effect", "log_bf"])
 
 
-def _log_density(model: Marginal, axes: list[np.ndarray], knee: float) -> np.ndarray:
-    """The integrand, with a row for each σ and a column for each sd, if the model has one."""
-    sigma = np.exp(axes[0])[:, None]
-    sds, weights = [sigma], sigma * half_cauchy(sigma, model.sd_scales[0])
-    if len(axes) > 1:
-        u = axes[1]
-        sds.append(knee * np.sinh(u))
-        step = knee * np.cosh(u) * np.where(u == 0, 0.5, 1)
-        weights = weights * step * half_cauchy(sds[1], model.sd_scales[1])
-    variances = np.stack(np.broadcast_arrays(*sds), axis=-1).reshape(-1, len(sds)) ** 2
-    try:
-        return model.log_likelihood(variances).reshape(weights.shape) + np.log(weights)
-    except np.linalg.LinAlgError as error:
-        raise NotConverged("The SDs are too far apart for floating-point arithmetic.") from error
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Whether Bayes factors mean what they say.
+
+    Attributes
+    ----------
+    bins : pandas.DataFrame
+        Each bin's mean `probability`, its `share` with an effect, its number of `data_sets`, and
+        the range that chance allows, from `low` to `high`.
+    brier : float
+        The mean squared error of the probabilities. A coin scores 0.25.
+    calibrated : bool
+        Whether every bin's share is within chance.
+    informative : bool
+        Whether the probabilities clearly beat a coin.
+    """
+
+    bins: pd.DataFrame
+    brier: float
+    calibrated: bool
+    informative: bool
+
+    @property
+    def passed(self) -> bool:
+        """Whether they are both calibrated and informative."""
+        return self.calibrated and self.informative
 
 
-def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float, float]:
-    """The stretch of an axis that holds the mass, reaching past an end where the mass does."""
-    # A narrow peak can hide between points, by up to an eighth of the second difference.
-    padded = np.concatenate([profile[:1], profile, profile[-1:]])  # np.pad is ten times slower
-    drop_left, drop_right = profile - padded[:-2], profile - padded[2:]
-    hidden = np.where((drop_left >= 0) & (drop_right >= 0), (drop_left + drop_right) / 8, 0)
-    first, last = np.flatnonzero(profile + hidden > profile.max() - NEGLIGIBLE)[[0, -1]]
-    reach = np.ptp(axis) * (2 if profile.argmax() in (0, len(axis) - 1) else 0.25)
-    edges = np.concatenate([[axis[0] - reach], axis, [axis[-1] + reach]])
-    return max(edges[first], floor), edges[last + 2]
+def check_calibration(has_effect: pd.Series, log_bf: pd.Series | float) -> Calibration:
+    """Of the data sets given probability p = BF / (1 + BF), a share p must really have an effect.
+
+    A Bayes factor that is always 1 meets that condition, so it must also beat a coin.
+
+    Parameters
+    ----------
+    has_effect : pandas.Series
+        Whether each data set was drawn with an effect.
+    log_bf : pandas.Series or float
+        The log Bayes factor that each was given.
+
+    Returns
+    -------
+    Calibration
+    """
+    from scipy.stats import binom, norm
+
+    has_effect, log_bf = match_rows({"has_effect": has_effect, "log_bf": log_bf})
+    sets = pd.DataFrame({"share": has_effect.astype(float), "probability": expit(log_bf)})
+    groups = sets.groupby(np.minimum(sets.probability * BINS // 1, BINS - 1).rename("bin"))
+    bins = groups.mean().assign(data_sets=groups.size())
+    low, high = binom.interval(1 - ALPHA / BINS, bins.data_sets, bins.probability)
+    bins = bins.assign(low=low / bins.data_sets, high=high / bins.data_sets)
+    errors = (sets.probability - sets.share) ** 2
+    return Calibration(
+        bins=bins.reset_index(drop=True),
+        brier=float(errors.mean()),
+        calibrated=bool(bins.share.between(bins.low, bins.high).all()),
+        informative=bool(errors.mean() + norm.isf(ALPHA) * errors.sem() < 0.25),
+    )

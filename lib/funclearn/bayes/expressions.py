@@ -48,13 +48,8 @@ SUMMARIES: dict[str, Callable[..., Any]] = {
 }
 TRANSFORMS = ("scale", "center", "poly")  # formulaic's
 FACTORS = ("factor", "as.factor", "C")
-NUMBERS = (
-    "integer",
-    "floating",
-    "mixed-integer-float",
-    "decimal",
-    "empty",
-)  # as pandas infers them
+# Kinds of column, as pandas infers them.
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 TIMES = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
 
 
@@ -63,8 +58,8 @@ class Expression:
     """`state` keeps what the first table gave, such as a mean, for new rows to reuse."""
 
     name: str
-    tree: ast.expr
-    state: dict[str, Any] = field(default_factory=dict)
+    tree: ast.expr = field(repr=False)
+    state: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, text: str) -> "Expression":
@@ -185,9 +180,8 @@ def as_factor(values: Any) -> pd.Categorical:
 
     def key(word: str) -> tuple[str, str]:
         letters = unicodedata.normalize("NFKD", word)
-        return "".join(
-            c for c in letters if not unicodedata.combining(c)
-        ).casefold(), word.swapcase()
+        plain = "".join(c for c in letters if not unicodedata.combining(c))
+        return plain.casefold(), word.swapcase()
 
     factor = pd.Categorical(values)
     if pd.api.types.infer_dtype(values) == "string":

@@ -1,34 +1,75 @@
-"""The priors of a regression."""
+"""The priors of a regression, and what they need to know about its columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 
 import numpy as np
 
+from funclearn.bayes.design import Design
 from funclearn.bayes.formulas import INTERCEPT
-from funclearn.bayes.predictors import Predictors
-from funclearn.errors import InputError
+from funclearn.errors import InputError, Unsupported
 
 EFFECT_SD = 0.5  # of the default prior, in SDs of the outcome
 LEVEL_SD = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """The columns of X, their first two moments, and the scale on which they act."""
+
+    columns: tuple[str, ...]
+    terms: tuple[str, ...]  # for each column
+    means: np.ndarray = field(repr=False)
+    spread: np.ndarray = field(repr=False)  # spread' · spread is the columns' covariance matrix
+    outcome_mean: float
+    outcome_sd: float
+    at_zero: np.ndarray = field(repr=False)  # at_zero · β is the intercept, if there is one
+
+    def find_term(self, name: str) -> str:
+        """The term's own name, however it is spaced or ordered."""
+
+        def key(text: str) -> set[str]:
+            return set(str(text).replace(" ", "").replace("**", "^").split(":"))
+
+        terms = [term for term in dict.fromkeys(self.terms) if term != INTERCEPT]
+        for term in [name] if name in terms else terms:
+            if key(term) == key(name):
+                return term
+        raise InputError(f"{name!r} is not a term of the formula; its terms are {terms}.")
+
+    def kept(self, without: str | None) -> list[int]:
+        """The columns of the model that lacks a term."""
+        lacks = None if without is None else self.find_term(without)
+        return [j for j, term in enumerate(self.terms) if term != lacks]
 
 
 @dataclass(frozen=True)
 class Prior:
     """Normal priors on the coefficients, half-Cauchy on the SDs and LKJ(1) on correlations.
 
-    A number is in the data's own units. Whatever is left out scales to the data. With C the
-    covariance matrix of the columns:
+    A number is in the data's own units. Whatever is left out scales to the data. In a logistic
+    model "mean y" is 0 and "SD y" is π/√3, in log odds. Those have no ceiling, so there each
+    default normal is a t with 3 degrees of freedom, which lets a slope be steep.
 
-        intercept_sd     Normal(0, ·)       else Normal(mean y, 2.5·SD y) on the mean prediction
-        coefficient_sd   Normal(0, ·)       else Normal(0, (0.5·SD y)²·C⁻¹), Zellner's g-prior
-        sd_scale         half-Cauchy(0, ·)  else half-Cauchy(0, SD y), over SD x for a slope's
+    Parameters
+    ----------
+    intercept_sd : float, optional
+        The SD of a normal around 0. The default is Normal(mean y, 2.5·SD y) on the mean prediction.
+    coefficient_sd : float or dict, optional
+        The SD of a normal on every coefficient, or on each named term or contrast. The default is
+        Zellner's g-prior, Normal(0, (0.5·SD y)²·C⁻¹), where C is the columns' covariance matrix.
+    sd_scale : float, optional
+        The scale of a half-Cauchy on σ and on each random effect's SD. The default is SD y, which
+        is divided by SD x for a slope.
+    coefficient_mean : dict, optional
+        Moves the priors of the named terms away from zero, as a replication Bayes factor needs.
+        Each of them must have an SD too.
 
-    In a logistic model "mean y" is 0 and "SD y" is π/√3, in log odds. Those have no ceiling, so
-    there each default normal is a t with 3 degrees of freedom, which lets a slope be steep.
-    `coefficient_sd` may map terms, or single contrasts of a factor, to their own SDs.
-    `coefficient_mean` moves their priors away from zero, as a replication Bayes factor needs.
+    Examples
+    --------
+    >>> papers = Prior(100, 100, 100)
+    >>> replication = Prior(coefficient_sd={"passive": 0.25}, coefficient_mean={"passive": 0.6})
     """
 
     intercept_sd: float | None = None
@@ -55,7 +96,18 @@ class Prior:
         return self._centred or has_default, self.sd_scale is None
 
     def coefficient_sds(self, x: Predictors) -> dict[str, float]:
-        """The prior SD that each column's coefficient has on this data, the intercept's apart."""
+        """The prior SD that each coefficient has on this data, the intercept's apart.
+
+        Parameters
+        ----------
+        x : Statistics
+            The data, from `summarise`.
+
+        Returns
+        -------
+        dict
+            An SD for each column, in the data's own units.
+        """
         sds = np.linalg.norm(np.linalg.inv(self.rows(x)[:, :-1]), axis=1).tolist()
         return {name: sd for name, sd in zip(x.columns, sds, strict=True) if name != INTERCEPT}
 
@@ -139,3 +191,38 @@ def _default_rows(x: Predictors, columns: list[int]) -> np.ndarray:
         return np.vstack([level, np.pad(spread, [(0, 0), (0, 1)]) / EFFECT_SD]) / x.outcome_sd
     root_mean_square = np.hypot(x.outcome_mean, x.outcome_sd)
     return np.pad(np.vstack([means, spread]), [(0, 0), (0, 1)]) / (LEVEL_SD * root_mean_square)
+
+
+def predictors_of(design: Design, outcome_mean: float, outcome_sd: float) -> Predictors:
+    columns = tuple(design.x)
+    means, spread = moments(design.x.to_numpy(), columns, design.trials)
+    at_zero = design.to_zero[0][0]
+    return Predictors(columns, design.terms, means, spread, outcome_mean, outcome_sd, at_zero)
+
+
+def moments(
+    x: np.ndarray, columns: Sequence[str], weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `means` and `spread` of independent columns. A row of weight n counts as n equal rows."""
+    weights = np.ones(len(x)) if weights is None else weights
+    require_independent(x, columns, "predictors")
+    means = weights @ x / weights.sum()
+    # An intercept's column must centre to exactly zero, whatever the rounding of its mean.
+    centred = (x - means) * (np.array(columns) != INTERCEPT)
+    centred *= np.sqrt(weights / (weights.sum() - 1))[:, None]
+    return means, np.linalg.qr(centred, mode="r")
+
+
+def require_independent(values: np.ndarray, names: Sequence[str], what: str) -> None:
+    if len(values) < len(names):
+        raise Unsupported(f"{len(values)} rows are too few for {len(names)} {what}.")
+    root = np.linalg.qr(values, mode="r")
+    spread = np.linalg.norm(values - values.mean(axis=0), axis=0)
+    size = np.linalg.norm(values, axis=0)
+    for j, name in enumerate(names):
+        if name != INTERCEPT and spread[j] <= 1e-11 * size[j]:
+            raise Unsupported(f"`{name}` is constant, so the regression cannot use it.")
+        if abs(root[j, j]) <= 1e-5 * spread[j] + 1e-12 * size[j]:
+            weights = np.abs(np.linalg.solve(root[:j, :j], root[:j, j])) * size[:j]
+            others = ", ".join(f"`{names[i]}`" for i in range(j) if weights[i] > 1e-4 * size[j])
+            raise Unsupported(f"The {what} are collinear: `{name}` follows from {others}.")

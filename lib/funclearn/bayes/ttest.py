@@ -11,13 +11,33 @@ from funclearn.inputs import match_rows, refuse_codes
 
 
 def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5) -> float:
-    """Two-sided log Bayes factor for an effect, with a Cauchy(0, `scale`) prior on its size.
+    """The default Bayes factor of a two-sided t-test, with a Cauchy prior on the effect size.
+
+    Without `n2`, N = n1 and ν = n1 − 1. With it, N = n1·n2/(n1 + n2) and ν = n1 + n2 − 2. Then::
 
         BF = ∫ (1 + Ng)^(−½) [(1 + t²/(ν(1 + Ng))) / (1 + t²/ν)]^(−(ν+1)/2) p(g) dg,
         g ~ InverseGamma(½, scale²/2).
 
-    Without `n2` the test is paired or one-sample: N = n1 and ν = n1 − 1. With it,
-    N = n1·n2/(n1 + n2) and ν = n1 + n2 − 2.
+    Parameters
+    ----------
+    t : float
+        The t statistic.
+    n1 : int
+        The number of pairs, or the size of the first group.
+    n2 : int, optional
+        The size of the second group. Without it, the test is paired or one-sample.
+    scale : float
+        The scale of the Cauchy prior on Cohen's d. The default is √2/2.
+
+    Returns
+    -------
+    float
+        The natural log of the Bayes factor, which is above zero if it favours an effect.
+
+    Examples
+    --------
+    >>> round(jzs_log_bf(3.5, 20), 2)
+    2.84
     """
     sizes = [n1] if n2 is None else [n1, n2]
     df = sum(sizes) - len(sizes)
@@ -39,7 +59,17 @@ def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5)
 
 @dataclass(frozen=True)
 class PairedTest:
-    """A two-sided paired t-test, Cohen's d of the differences and the JZS log Bayes factor."""
+    """A two-sided paired t-test.
+
+    Attributes
+    ----------
+    t, df, p
+        The t statistic, its degrees of freedom and its p value.
+    d : float
+        Cohen's d of the differences.
+    log_bf : float
+        The log Bayes factor for an effect, from `jzs_log_bf`.
+    """
 
     t: float
     df: int
@@ -49,9 +79,26 @@ class PairedTest:
 
 
 def paired_test(first: ArrayLike, second: ArrayLike) -> PairedTest:
-    """Test the mean of `first − second`: d = mean/SD and t = d·√n. Series pair by label.
+    """Test the mean of `first − second`: d = mean/SD and t = d·√n.
 
-    Raises `Unsupported` for fewer than two pairs, or differences that do not vary: t has no value.
+    Parameters
+    ----------
+    first, second : array_like
+        Two Series are paired by their labels, and two lists by position.
+
+    Returns
+    -------
+    PairedTest
+
+    Raises
+    ------
+    Unsupported
+        For fewer than two pairs, or differences that do not vary, because t then has no value.
+
+    Examples
+    --------
+    >>> paired_test([5, 7, 9], [4, 5, 6]).d
+    2.0
     """
     first, second = match_rows({"first": first, "second": second})
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)

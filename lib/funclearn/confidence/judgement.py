@@ -1,36 +1,99 @@
 """The model itself: fit ten curves, filter them, and keep the one that inspires most confidence."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from funclearn.confidence.curve_fit import CurveFit, as_numbers, choose_origin, fit_curves
-from funclearn.confidence.curves import CURVES, EASE, Curve
-from funclearn.confidence.formula import STANDARD, Formula
+from funclearn.confidence.curves import (
+    CURVES,
+    EASE,
+    Curve,
+    CurveFit,
+    as_numbers,
+    choose_origin,
+    fit_curves,
+)
 from funclearn.errors import InputError, Unsupported
 from funclearn.inputs import match_rows, refuse_codes
+from funclearn.parallel import progress
 
 FIT_MEASURES = ("robust", "ordinary")
 
 
+@dataclass(frozen=True)
+class Formula:
+    """confidence = scale · (k₁·ease + k₂·fit − k₃·nˣ − offset), for a curve fitted to n pairs.
+
+    The defaults are the paper's. Call a formula with `(ease, fit, n)` to get its value.
+
+    Parameters
+    ----------
+    ease_weight, fit_weight, size_weight : float
+        k₁, k₂ and k₃.
+    size_exponent : float
+        x.
+    offset, scale : float
+        These bring the sum onto the scale from 0 to 10.
+    """
+
+    ease_weight: float = 20
+    fit_weight: float = 3
+    size_weight: float = 4.5
+    size_exponent: float = -1.7
+    offset: float = 3.2
+    scale: float = 5
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                raise InputError(f"`{name}` must be a finite number, not {value!r}.")
+
+    def __call__(self, ease: float, fit: float, n: int) -> float:
+        merit = self.ease_weight * ease + self.fit_weight * fit
+        return self.scale * (merit - self.size_weight * n**self.size_exponent - self.offset)
+
+
+STANDARD = Formula()  # Section 4.4.1
+FIT_ALONE = Formula(ease_weight=0, fit_weight=1, size_weight=0, offset=0, scale=10)  # Table 3
+NO_SAMPLE_SIZE = Formula(size_weight=0, offset=4, scale=8)  # Table 4
+VARIANTS = {"standard": STANDARD, "fit_alone": FIT_ALONE, "no_sample_size": NO_SAMPLE_SIZE}
+
+
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """What the model makes of one set of pairs. The mappings are keyed by curve number."""
+    """What the model makes of one set of pairs.
 
-    curve: int | None  # 1 to 10 as in Table 1, or None for no relation
-    reason: str = ""  # why there is no relation
-    origin: float = 0.0  # the coefficients refer to x = cue − origin
+    Attributes
+    ----------
+    curve : int or None
+        The chosen curve, from 1 to 10 as in Table 1, or None for no relation.
+    reason : str
+        Why there is no relation.
+    origin : float
+        The coefficients refer to x = cue − origin.
+    fits, goodness, scores : dict
+        By curve number, each `CurveFit`, its goodness of fit, and the formula's value for it.
+    passed : tuple of int
+        The curves that fit well enough to compete.
+    """
+
+    curve: int | None
+    reason: str = ""
+    origin: float = 0.0
     fits: dict[int, CurveFit] = field(default_factory=dict, repr=False)
     goodness: dict[int, float] = field(default_factory=dict, repr=False)
-    scores: dict[int, float] = field(default_factory=dict, repr=False)  # before filter and clip
+    scores: dict[int, float] = field(default_factory=dict, repr=False)
     passed: tuple[int, ...] = ()
 
     @property
     def unclipped_confidence(self) -> float:
+        """The formula's value for the chosen curve, which may lie beyond 0 to 10."""
         return 0.0 if self.curve is None else self.scores[self.curve]
 
     @property
@@ -49,15 +112,32 @@ class Judgement:
         return self.curve or _highest(self.scores, tuple(self.scores))
 
     def predict(self, cues: ArrayLike, bounds: tuple[float, float] | None = None) -> np.ndarray:
-        """The chosen curve at `cues`. The paper's predictions are clipped to `bounds=(0, 25)`."""
+        """The chosen curve's value at some cues. Raises `Unsupported` if there is no relation.
+
+        Parameters
+        ----------
+        cues : array_like
+            Numbers, dates or durations.
+        bounds : tuple, optional
+            The lowest and highest prediction. The paper's are (0, 25).
+
+        Returns
+        -------
+        numpy.ndarray
+            A criterion for each cue.
+        """
         if self.curve is None:
             raise Unsupported(f"The model found no relation to predict from: {self.reason}.")
         return self.fits[self.curve].predict(cues, bounds)
 
     def table(self) -> pd.DataFrame:
-        """A row for each curve that could be fitted; those that are filtered have no confidence.
+        """List the curves that could be fitted.
 
-        `inlier_fit` is the adjusted R² over the pairs that keep some weight.
+        Returns
+        -------
+        pandas.DataFrame
+            Each one's `curve`, `shape`, `fit` and, if it passed, `confidence`. `inlier_fit` is the
+            adjusted R² over the pairs that keep some weight.
         """
         rows = [
             (k, fit.curve.name, self.goodness[k], fit.inlier_r2, np.clip(self.scores[k], 0, 10))
@@ -97,10 +177,31 @@ def judge_relation(
 ) -> Judgement:
     """How confident is a person that the criteria depend on the cues, and by which curve?
 
-    A curve passes if its goodness of fit exceeds `threshold`, both by `fit_measure` ("robust"
-    or "ordinary" adjusted R²) and over the points that keep some weight. Of those that pass,
-    the highest `formula(ease, fit, n)` wins. `ease` has a value for each of the `curves`.
-    Two Series are paired by their labels.
+    Parameters
+    ----------
+    cues, criteria : array_like
+        The pairs, as numbers, dates or durations. Two Series are paired by their labels.
+    threshold : float
+        A curve passes if its goodness of fit is above this, both by `fit_measure` and over the
+        pairs that keep some weight.
+    formula : Formula
+        Of the curves that pass, the one with the highest `formula(ease, fit, n)` wins.
+    curves : dict
+        The curves that compete, by number. The default is the paper's ten.
+    ease : list of float
+        How easy each of the `curves` is to learn, in their order.
+    fit_measure : {"robust", "ordinary"}
+        Which adjusted R² is the goodness of fit.
+
+    Returns
+    -------
+    Judgement
+
+    Examples
+    --------
+    >>> judgement = judge_relation([5, 7, 9, 11, 13, 15], [17, 13, 10, 10, 7, 3])
+    >>> judgement.curve, round(judgement.confidence, 2)
+    (2, 7.92)
     """
     cues, criteria = match_rows({"cues": cues, "criteria": criteria})
     x, y = as_numbers(cues, "cues"), as_numbers(criteria, "criteria")
@@ -110,7 +211,18 @@ def judge_relation(
         )
     refuse_codes("cues", x, cues)
     refuse_codes("criteria", y, criteria)
-    _check_settings(threshold, formula, curves, ease, fit_measure)
+    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise InputError(f"`threshold` must be a number from 0 to 1, not {threshold!r}.")
+    if not isinstance(formula, Formula):
+        raise InputError(f"`formula` must be a Formula, such as FIT_ALONE, not {formula!r}.")
+    if not isinstance(curves, Mapping) or not all(
+        isinstance(k, int) and k > 0 and isinstance(curve, Curve) for k, curve in curves.items()
+    ):
+        raise InputError("`curves` must map numbers from 1 up to Curves, as CURVES does.")
+    if as_numbers(ease, "ease").shape != (len(curves),):
+        raise InputError(f"`ease` must have {len(curves)} values, one for each curve.")
+    if fit_measure not in FIT_MEASURES:
+        raise InputError(f'`fit_measure` must be "robust" or "ordinary", not {fit_measure!r}.')
     if isinstance(ease, pd.Series) and set(ease.index) == set(curves):
         ease = [ease[k] for k in curves]
     if reason := _too_plain(x, y):
@@ -159,22 +271,120 @@ def _too_plain(x: np.ndarray, y: np.ndarray) -> str:
     return ""
 
 
-def _check_settings(
-    threshold: float,
-    formula: Formula,
-    curves: Mapping[int, Curve],
-    ease: Sequence[float],
-    fit_measure: str,
-) -> None:
-    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-        raise InputError(f"`threshold` must be a number from 0 to 1, not {threshold!r}.")
-    if not isinstance(formula, Formula):
-        raise InputError(f"`formula` must be a Formula, such as FIT_ALONE, not {formula!r}.")
-    if not isinstance(curves, Mapping) or not all(
-        isinstance(k, int) and k > 0 and isinstance(curve, Curve) for k, curve in curves.items()
-    ):
-        raise InputError("`curves` must map numbers from 1 up to Curves, as CURVES does.")
-    if as_numbers(ease, "ease").shape != (len(curves),):
-        raise InputError(f"`ease` must have {len(curves)} values, one for each curve.")
-    if fit_measure not in FIT_MEASURES:
-        raise InputError(f'`fit_measure` must be "robust" or "ordinary", not {fit_measure!r}.')
+def judge_trials(pairs: pd.DataFrame, **settings: Any) -> dict[Hashable, Judgement]:
+    """Judge each trial of an experiment.
+
+    Parameters
+    ----------
+    pairs : pandas.DataFrame
+        The columns `trial`, `cue` and `criterion`.
+    **settings
+        The options of `judge_relation`.
+
+    Returns
+    -------
+    dict
+        A `Judgement` for each trial.
+    """
+    if pairs["trial"].isna().any():
+        raise InputError("Every pair must name its trial.")
+    judgements = {}
+    for k, rows in progress(pairs.groupby("trial", sort=False), "Judging"):
+        try:
+            judgements[k] = judge_relation(rows["cue"], rows["criterion"], **settings)
+        except InputError as error:
+            raise InputError(f"In trial {k}: {error}") from None
+    return judgements
+
+
+def compare_variants(pairs: pd.DataFrame, **settings: Any) -> pd.DataFrame:
+    """Judge each trial under the standard formula and under the paper's two reduced ones.
+
+    Parameters
+    ----------
+    pairs : pandas.DataFrame
+        The columns `trial`, `cue` and `criterion`.
+    **settings
+        The options of `judge_relation`. A `formula` takes the place of the standard one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each trial's `n`, `curve` (<NA> for no relation), `confidence` and `unclipped` confidence.
+        The reduced models' columns end in `_fit_alone` and `_no_sample_size`.
+    """
+    table = pairs.groupby("trial", sort=False).size().rename("n").reset_index()
+    formulas = VARIANTS | {"standard": settings.get("formula", STANDARD)}
+    for variant in VARIANTS:
+        judgements = judge_trials(pairs, **settings | {"formula": formulas[variant]}).values()
+        table[_column("curve", variant)] = pd.array([j.curve for j in judgements], dtype="Int64")
+        table[_column("confidence", variant)] = [j.confidence for j in judgements]
+        table[_column("unclipped", variant)] = [j.unclipped_confidence for j in judgements]
+    return table
+
+
+def predict_trials(
+    pairs: pd.DataFrame,
+    asked: pd.DataFrame,
+    bounds: tuple[float, float] | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Predict the criteria that people were asked for.
+
+    Parameters
+    ----------
+    pairs : pandas.DataFrame
+        The columns `trial`, `cue` and `criterion`.
+    asked : pandas.DataFrame
+        The `trial` and `cue` of each question.
+    bounds : tuple, optional
+        The lowest and highest prediction. The paper's are (0, 25).
+    **settings
+        The options of `judge_relation`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `asked`, with the prediction as `ours`. That is NaN where there is no relation.
+    """
+    judgements = judge_trials(pairs, **settings)
+    _require_known(asked["trial"], pairs["trial"])
+    ours = [
+        float(judgements[trial].predict(cue, bounds)) if judgements[trial].curve else np.nan
+        for trial, cue in zip(asked["trial"], asked["cue"], strict=True)
+    ]
+    return asked.assign(ours=ours)
+
+
+def confidence_errors(variants: pd.DataFrame, ratings: pd.DataFrame) -> pd.Series:
+    """How far each formula's confidence lies from people's.
+
+    Parameters
+    ----------
+    variants : pandas.DataFrame
+        The result of `compare_variants`.
+    ratings : pandas.DataFrame
+        The `trial` and `confidence` of each rating, from 0 to 10.
+
+    Returns
+    -------
+    pandas.Series
+        For each formula, its absolute distance from people's mean, averaged over the rated trials.
+    """
+    _require_known(ratings["trial"], variants["trial"])
+    if len(off := ratings["confidence"].dropna().loc[lambda c: ~c.between(0, 10)]):
+        raise InputError(f"The rating in row {off.index[0]} is {off.iloc[0]:g}, outside 0 to 10.")
+    human = ratings.groupby("trial")["confidence"].mean()
+    rated = variants.set_index("trial").loc[human.index]
+    errors = {v: (rated[_column("confidence", v)] - human).abs().mean() for v in VARIANTS}
+    return pd.Series(errors, name="error").rename_axis("variant")
+
+
+def _column(quantity: str, variant: str) -> str:
+    return quantity if variant == "standard" else f"{quantity}_{variant}"
+
+
+def _require_known(trials: pd.Series, known: pd.Series) -> None:
+    unknown = trials[~trials.isin(known)].unique().tolist()
+    if unknown:
+        raise InputError(f"There are no pairs for these trials: {unknown[:10]}.")

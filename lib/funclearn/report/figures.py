@@ -35,7 +35,7 @@ def plot_fit(fit: "Regression", x: str, by: str | None = None, ax: Axes | None =
     Each value of `by` gets a colour. Other predictors are averaged over that colour's own trials.
     """
     from funclearn.bayes.expressions import as_factor
-    from funclearn.bayes.predictions import average_predictions
+    from funclearn.bayes.predict import average_predictions
 
     design, formula = fit.design, fit.design.formula
     predictors = sorted(formula.columns_of([*formula.fixed, *formula.random]))

@@ -1,7 +1,7 @@
-"""What a regression's posterior draws say about rows, groups and levels."""
+"""What a regression's posterior draws say about its parameters, rows, groups and levels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, gammaln, softmax
 
-from funclearn.bayes.formulas import AT_ZERO, INTERCEPT, term_name
-from funclearn.bayes.logistic import softplus
-from funclearn.bayes.matrices import Design, group_labels
-from funclearn.bayes.rows import is_complete, select_columns
+from funclearn.bayes.design import Design, group_labels
+from funclearn.bayes.formulas import AT_ZERO, INTERCEPT, is_complete, select_columns, term_name
 from funclearn.errors import InputError, Unsupported
 
 SUMMARY = ["mean", "sd", "hdi_low", "hdi_high"]
+AXES = {"coefficient": ["term"], "sigma": [], "sd": ["effect"], "correlation": ["effect", "other"]}
 
 
 def summarise_draws(draws: np.ndarray, index: Any) -> pd.DataFrame:
@@ -26,9 +25,17 @@ def summarise_draws(draws: np.ndarray, index: Any) -> pd.DataFrame:
     return pd.DataFrame(np.column_stack([draws.mean(0), draws.std(0), hdi]), index, SUMMARY)
 
 
-def reported(matrix: pd.DataFrame) -> list[str]:
+def _reported(matrix: pd.DataFrame) -> list[str]:
     """The names of a matrix's coefficients, once `Design.to_zero` has moved the intercept."""
     return [AT_ZERO if name == INTERCEPT else name for name in matrix]
+
+
+def softplus(x: np.ndarray) -> np.ndarray:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # faster than np.logaddexp
+
+
+def log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +43,10 @@ class Draws:
     """Joint draws of a regression's parameters. The first axis of every array is the draw."""
 
     design: Design
-    beta: np.ndarray  # (draw, column)
-    sigma: np.ndarray | None  # None in a logistic model
-    roots: list[np.ndarray]  # for each grouping, R (draw, effect, effect) with Σ = RR'
-    effects: list[np.ndarray]  # for each grouping, b (draw, group, effect)
+    beta: np.ndarray = field(repr=False)  # (draw, column)
+    sigma: Any = field(repr=False)  # (draw,), or None in a logistic model
+    roots: list[np.ndarray] = field(repr=False)  # by grouping, R (draw, effect, effect): Σ = RR'
+    effects: list[np.ndarray] = field(repr=False)  # by grouping, b (draw, group, effect)
 
     def linear_predictor(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Xβ + Zb for known groups, and the SD that unknown groups add; both (draw, row)."""
@@ -74,7 +81,84 @@ class Draws:
             sigma = self.sigma[:, None]
             return -(((y - eta) / sigma) ** 2) / 2 - np.log(np.sqrt(2 * np.pi) * sigma)
         assert n is not None
-        return gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1) + y * eta - n * softplus(eta)
+        return log_choose(n, y) + y * eta - n * softplus(eta)
+
+
+def population_draws(design: Design, variables: dict[str, np.ndarray]) -> Draws:
+    """β, σ and for each grouping a root of Σ, with the chains joined."""
+    flat = {name: np.concatenate(values) for name, values in variables.items()}
+    roots = []
+    if design.groupings:
+        sd, correlation = _split(flat["covariance"])
+        roots = [each[:, None, None] for each in sd.T]
+        if design.z.shape[1] > 1:
+            sizes, axes = np.linalg.eigh(correlation)
+            roots = [sd[..., None] * axes * np.sqrt(sizes.clip(0))[:, None]]
+    return Draws(design, flat["coefficient"], flat.get("sigma"), roots, [])
+
+
+def _split(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
+    return sd, covariance / sd[..., None] / sd[..., None, :]
+
+
+def trace_and_summary(
+    design: Design, variables: dict[str, np.ndarray], sample_stats: Any
+) -> tuple[Any, pd.DataFrame]:
+    """Arrays (chain, draw, ·) as a trace for ArviZ, and a summary of the coefficients and SDs."""
+    import xarray as xr
+
+    terms, effects, (fixed, random) = _reported(design.x), _reported(design.z), design.to_zero
+    variables = variables | {"coefficient": variables["coefficient"] @ fixed.T}
+    if len(design.groupings) > 1:
+        effects = [f"{AT_ZERO} | {grouping.name}" for grouping in design.groupings]
+    if design.z.shape[1] > 1:
+        covariance = random @ variables.pop("covariance") @ random.T
+        variables["sd"], variables["correlation"] = _split(covariance)
+    elif design.groupings:
+        variables["sd"], _ = _split(variables.pop("covariance"))
+    chains, length, _ = variables["coefficient"].shape
+    labels: dict[Any, Any] = {"chain": range(chains), "draw": range(length), "term": terms}
+    labels |= {"effect": effects, "other": effects}
+    posterior = xr.Dataset({k: (["chain", "draw", *AXES[k]], v) for k, v in variables.items()})
+    trace = {"posterior": posterior.assign_coords({axis: labels[axis] for axis in posterior.dims})}
+    if sample_stats is not None:
+        trace["sample_stats"] = sample_stats.drop_attrs()
+
+    rows = {"coefficient": terms, "sigma": ["sigma"], "sd": [f"sd({e})" for e in effects]}
+    summaries = [
+        summarise_draws(variables[name].reshape(chains * length, -1), index)
+        for name, index in rows.items()
+        if name in variables
+    ]
+    return xr.DataTree.from_dict(trace), pd.concat(summaries)
+
+
+def with_rows(posterior: Any, draws: Draws, rng: np.random.Generator) -> Any:
+    """A copy of the trace with the outcomes, their log likelihoods and predictive draws."""
+    import xarray as xr
+
+    design, labels = draws.design, draws.design.rows.index
+    if not labels.is_unique:
+        raise InputError(
+            "ArviZ needs a label for each row, and the table's index has repeats. Fit the "
+            "model to `table.reset_index()`."
+        )
+    if labels.dtype.kind not in "iuf":  # netCDF stores numbers and text
+        labels = labels.to_flat_index().map(str)
+    order = np.argsort(np.array(labels.tolist()))
+    eta, _ = draws.linear_predictor(design.rows)
+    trace, name = posterior.copy(), design.formula.outcome.replace("/", "÷")
+    at = {axis: trace["posterior"][axis] for axis in ("chain", "draw")}
+    at["row"] = np.array(labels[order].tolist())
+    outcomes = draws.outcomes(eta, rng)
+    observed = design.y[order].astype(outcomes.dtype)
+    trace["observed_data"] = xr.Dataset({name: ("row", observed)}, {"row": at["row"]})
+    groups = {"log_likelihood": draws.log_likelihood(eta), "posterior_predictive": outcomes}
+    for group, values in groups.items():
+        shaped = values[:, order].reshape(len(at["chain"]), -1, len(order))
+        trace[group] = xr.Dataset({name: (list(at), shaped)}, at)
+    return trace
 
 
 def predict(draws: Draws, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -115,9 +199,8 @@ def group_effects(draws: Draws, name: str | None) -> pd.DataFrame:
     if (name := name or (names[0] if len(names) == 1 else None)) not in names:
         raise InputError(f"Name one of the grouping factors {names}.")
     levels, b = design.groupings[names.index(name)].levels, draws.effects[names.index(name)]
-    index = levels.to_frame(index=False).merge(
-        pd.Series(reported(design.z), name="effect"), "cross"
-    )
+    effects = pd.Series(_reported(design.z), name="effect")
+    index = levels.to_frame(index=False).merge(effects, "cross")
     b = b @ design.to_zero[1].T
     return summarise_draws(b.reshape(len(b), -1), pd.MultiIndex.from_frame(index))
 

@@ -1,4 +1,7 @@
-"""The regression's PyMC model, compiled once and then given each data set's statistics."""
+"""NUTS draws the variances from a PyMC model, and bridge sampling gives the evidence.
+
+This is the paper's method. The model is compiled once, and then given each data set's statistics.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,8 +15,9 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.logprob.transforms import Transform
 from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
 
-from funclearn.bayes.bridge import Evidence, bridge
-from funclearn.bayes.marginal import Marginal, invert
+from funclearn.bayes._engines import Sample, grid
+from funclearn.bayes._engines.gaussian import Marginal, invert
+from funclearn.bayes.bridge import bridge
 from funclearn.convergence import CHAINS, require_convergence
 from funclearn.errors import NotConverged
 
@@ -21,6 +25,64 @@ from funclearn.errors import NotConverged
 GOOD_ERROR = (0.005, 0.03)
 # (multiple of the draws, target acceptance rate): only a hard posterior pays for a slower go.
 ATTEMPTS = ((1, 0.8), (3, 0.9), (6, 0.99))
+
+
+def sample(marginal: Marginal, draws: int, rng: np.random.Generator) -> Sample:
+    """Sample and bridge, and do so again with more draws if the error is too large."""
+    effects = len(marginal.sd_scales) - 1
+    function, names = _compile(effects, len(marginal.counts))
+    data = [np.array(getattr(marginal, name), order="C") for name in names]
+    size = 1 + effects * (effects + 1) // 2
+
+    def log_density(points: np.ndarray) -> np.ndarray:
+        return np.array([function(x, *data)[0] for x in points]) + marginal.constant
+
+    def with_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
+        logp, gradient, _ = function(x, *data)
+        return float(logp), gradient
+
+    sampler = from_pyfunc(
+        size,
+        make_logp_fn=lambda: with_gradient,
+        make_expand_fn=lambda *seeds: lambda x: {"point": x},
+        expanded_dtypes=[np.dtype(float)],
+        expanded_shapes=[(size,)],
+        expanded_names=["point"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(0, 1, size),
+    )
+    for multiple, target_accept in ATTEMPTS:
+        trace = nutpie.sample(
+            sampler,
+            draws=multiple * draws,
+            tune=multiple * draws // 4,
+            chains=CHAINS,
+            cores=1,
+            seed=int(rng.integers(2**31)),
+            target_accept=target_accept,
+            save_warmup=False,
+            progress_bar=False,
+        )
+        points, last = trace.posterior["point"].to_numpy(), multiple == ATTEMPTS[-1][0]
+        try:
+            evidence = bridge(log_density, points, rng)
+            divergent = float(trace.sample_stats["diverging"].mean())
+            require_convergence(evidence.rhat, evidence.ess, divergent)
+        except NotConverged:
+            if last:
+                raise
+        else:
+            if evidence.standard_error <= GOOD_ERROR[effects > 1]:
+                break
+    if effects < 2:
+        # Chains that all miss a second peak look converged. The quadrature sees it.
+        gap = evidence.log_marginal_likelihood - grid.integrate(marginal)
+        if abs(gap) > 0.05 + 5 * evidence.standard_error:
+            raise NotConverged(
+                f"The sampler missed part of the posterior: its log evidence is {gap:+.2f} "
+                "from the exact one. Does the prior suit the outcome's units?"
+            )
+    variances = np.array([[function(x, *data)[2] for x in chain] for chain in points])
+    return Sample(variances, evidence, trace.sample_stats.to_dataset())
 
 
 class Knee(Transform):
@@ -41,8 +103,8 @@ class Knee(Transform):
         return pt.softplus(8 * value) / 8 - pt.softplus(-8 * value)
 
 
-def build_model(effects: int, rank: int) -> pm.Model:
-    """Priors on σ and the random effects' covariance, and the likelihood of `marginal.py`.
+def _build_model(effects: int, rank: int) -> pm.Model:
+    """Priors on σ and the random effects' covariance, and the likelihood of a `Marginal`.
 
     The data have no fixed shape, so one model serves any number of people and of predictors.
     """
@@ -100,62 +162,10 @@ def _compile(effects: int, rank: int) -> tuple[Callable[..., Any], list[str]]:
     One function serves the sampler and the bridge, so the two cannot see different data. PyTensor
     keeps it on disk, whereas `nutpie.compile_pymc_model` would spend seconds in every new process.
     """
-    model = build_model(effects, rank)
+    model = _build_model(effects, rank)
     outputs = [model.logp(), *model.replace_rvs_by_values([model["variances"]])]
     start = {value.name: np.zeros(value.type.shape) for value in model.value_vars}
     (logp, variances), point = join_nonshared_inputs(start, outputs, model.value_vars)
     logp = rewrite_pregrad(logp)
     function = pm.compile([point], [logp, pt.grad(logp, point), variances], mode="NUMBA")
     return function.vm.jit_fn, [variable.name for variable in function.get_shared()]
-
-
-def sample_variances(
-    marginal: Marginal, draws: int, rng: np.random.Generator
-) -> tuple[np.ndarray, Any, Evidence]:
-    """Draws (chain, draw, ·) of [σ², Σ flattened], the sampler's statistics and the evidence."""
-    effects = len(marginal.sd_scales) - 1
-    function, names = _compile(effects, len(marginal.counts))
-    data = [np.array(getattr(marginal, name), order="C") for name in names]
-    size = 1 + effects * (effects + 1) // 2
-
-    def log_density(points: np.ndarray) -> np.ndarray:
-        return np.array([function(x, *data)[0] for x in points]) + marginal.constant
-
-    def with_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
-        logp, gradient, _ = function(x, *data)
-        return float(logp), gradient
-
-    sampler = from_pyfunc(
-        size,
-        make_logp_fn=lambda: with_gradient,
-        make_expand_fn=lambda *seeds: lambda x: {"point": x},
-        expanded_dtypes=[np.dtype(float)],
-        expanded_shapes=[(size,)],
-        expanded_names=["point"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(0, 1, size),
-    )
-    for multiple, target_accept in ATTEMPTS:
-        trace = nutpie.sample(
-            sampler,
-            draws=multiple * draws,
-            tune=multiple * draws // 4,
-            chains=CHAINS,
-            cores=1,
-            seed=int(rng.integers(2**31)),
-            target_accept=target_accept,
-            save_warmup=False,
-            progress_bar=False,
-        )
-        points, last = trace.posterior["point"].to_numpy(), multiple == ATTEMPTS[-1][0]
-        try:
-            evidence = bridge(log_density, points, rng)
-            divergent = float(trace.sample_stats["diverging"].mean())
-            require_convergence(evidence.rhat, evidence.ess, divergent)
-        except NotConverged:
-            if last:
-                raise
-        else:
-            if evidence.standard_error <= GOOD_ERROR[effects > 1]:
-                break
-    variances = np.array([[function(x, *data)[2] for x in chain] for chain in points])
-    return variances, trace.sample_stats.to_dataset(), evidence

@@ -13,13 +13,16 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from scipy.sparse import csr_array
-from scipy.special import expit, gammaln, logit, logsumexp, roots_hermitenorm, softmax
+from scipy.special import expit, logit, logsumexp, roots_hermitenorm, softmax
 
-from funclearn.bayes.importance import Sample, importance_sample, knee
-from funclearn.bayes.matrices import Design
-from funclearn.bayes.predictors import Predictors, describe_predictors
-from funclearn.bayes.prior import Prior, half_cauchy
+from funclearn.bayes._engines import Sample, Samples, Variables
+from funclearn.bayes._engines.importance import importance_sample, knee, log_t
+from funclearn.bayes.bridge import Evidence
+from funclearn.bayes.design import Design
+from funclearn.bayes.predict import Draws, log_choose, softplus
+from funclearn.bayes.prior import Prior, half_cauchy, predictors_of
 from funclearn.errors import NotConverged, Unsupported
 
 LOGISTIC_SD = np.pi / np.sqrt(3)  # of the noise that a logistic model implies, in log odds
@@ -31,101 +34,24 @@ MAX_HERMITE_NODES = 15
 MAX_QUADRATURE_ERROR = 0.002
 
 
-def softplus(x: np.ndarray) -> np.ndarray:
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # faster than np.logaddexp
-
-
-@dataclass(frozen=True, eq=False)
-class Strata:
-    """An *entry* is one distinct row of X in one stratum. The last axis is always the draw."""
-
-    x: np.ndarray  # (entry, column)
-    owner: np.ndarray  # each entry's stratum
-    trials: csr_array  # (stratum, entry)
-    successes: np.ndarray  # (stratum, 1)
-    of_person: np.ndarray  # each person's stratum
-
-    def quadrature(
-        self, beta: np.ndarray, s: np.ndarray, nodes: int, offset: np.ndarray | float = 0.0
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The nodes z, and the logs of terms that sum to the integral; both (node, stratum, draw).
-
-        Gauss–Hermite nodes suit a bell-shaped integrand. For someone who is always right, a large
-        s gives it a cliff instead, so many nodes are spread evenly in u, with z − cliff ∝ sinh(u).
-        """
-        eta = self.x @ beta
-        if nodes <= MAX_HERMITE_NODES:
-            peak, width = self._peak(eta, s, self.successes)
-            t, w = (column[:, None, None] for column in roots_hermitenorm(nodes))
-            z, dz = peak + width * t, width * w * np.exp(t**2 / 2)
-        else:
-            # With half a miss or half a success, the peak would be at the cliff.
-            k, n = self.successes, self.trials.sum(axis=1)[:, None]
-            peak, width = self._peak(eta, s, k.clip(0.5, n - 0.5))
-            peak = peak.clip(np.where(k == n, -6, -np.inf), np.where(k == 0, 6, np.inf))
-            width, reach = np.minimum(width, 2 / s), 7 + np.abs(peak).clip(max=6)
-            du = 2 * np.arcsinh(reach / width) / nodes  # out to 7 SDs of the prior
-            u = du * (np.arange(nodes)[:, None, None] - (nodes - 1) / 2 + offset)
-            z, dz = peak + width * np.sinh(u), width * np.cosh(u) * du
-        misses = np.array([self.trials @ softplus(eta + b[self.owner]) for b in s * z])
-        return z, self.successes * s * z - misses - z**2 / 2 + np.log(dz / np.sqrt(2 * np.pi))
-
-    def _peak(self, eta: np.ndarray, s: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where the integrand for k successes is highest, and its width there."""
-        n = self.trials.sum(axis=1)[:, None]
-        share = (k + 0.5) / (n + 1)
-        information = n * share * (1 - share)
-        gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
-        peak = s * information * gap / (1 + s**2 * information)
-        low, high = s * (k - n) - 1, s * k + 1
-        for _ in range(60):  # Newton's method, with bisection wherever a step would overshoot
-            p = expit(eta + (s * peak)[self.owner])
-            width = (1 + s**2 * (self.trials @ (p * (1 - p)))) ** -0.5
-            step = (s * (k - self.trials @ p) - peak) * width**2
-            if not (moving := np.abs(step) > 1e-3 * width).any():
-                return peak + step, width
-            low, high = np.where(step > 0, peak, low), np.where(step > 0, high, peak)
-            peak += moving * step.clip((low - peak) / 2, (high - peak) / 2)
-        return peak, width
-
-
-def stratify(design: Design, trials: np.ndarray) -> Strata:
-    cells, cell = np.unique(design.x.to_numpy(), axis=0, return_inverse=True)
-    person = design.groupings[0].codes if design.groupings else np.zeros_like(cell)
-    counts, successes = csr_array((trials, (person, cell))), np.bincount(person, design.y)
-    seen: dict[tuple[Any, ...], int] = {}
-    of_person = np.array([
-        seen.setdefault((k, *counts.indices[a:b], *counts.data[a:b]), len(seen))
-        for k, a, b in zip(successes, counts.indptr, counts.indptr[1:], strict=False)
-    ])  # fmt: skip
-    first = np.unique(of_person, return_index=True)[1]
-    entries = counts[first].tocoo()
-    by_entry = csr_array((entries.data, (entries.row, np.arange(entries.nnz))))
-    return Strata(cells[entries.col], entries.row, by_entry, successes[first, None], of_person)
-
-
 class LogisticModel:
+    """Importance sampling draws the coefficients and the people's SD s."""
+
     def __init__(self, design: Design, prior: Prior) -> None:
         assert design.trials is not None
         n, y = design.trials, design.y
-        self.design = design = design.recoded(prior.centres(_predictors(design)))
-        self.predictors = _predictors(design)
-        self.prior = prior
-        self.samples: dict[str | None, Sample] = {}  # by the term that each model lacks
-        self.strata, self.grouped = stratify(design, n), bool(design.groupings)
+        self.design = design = design.recoded(prior.centres(predictors_of(design, 0, LOGISTIC_SD)))
+        self.prior, self.predictors = prior, predictors_of(design, 0, LOGISTIC_SD)
+        self.strata, self.grouped = _stratify(design, n), bool(design.groupings)
         self.people = len(self.strata.of_person)
         if self.grouped and np.bincount(design.groupings[0].codes, n).max() < 2:
             raise Unsupported("There are too few rows for a random intercept: one to each group.")
         self.score = y @ design.x.to_numpy()  # Σ y_j η_j = score · β
-        self.constant = np.sum(gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1))
+        self.constant = log_choose(n, y).sum()
         self.size = n.sum()
 
     def sample(
-        self,
-        without: str | None,
-        draws: int,
-        rng: np.random.Generator,
-        side: tuple[int, int] | None = None,
+        self, without: str | None, draws: int, rng: Generator, side: tuple[int, int] | None = None
     ) -> Sample:
         """Draws (chain, draw, ·) of [β, s], and the evidence.
 
@@ -146,27 +72,22 @@ class LogisticModel:
                 return Sample(np.vstack([beta, s]).T.reshape(*points.shape[:2], -1), evidence)
         raise NotConverged("People differ too much for the quadrature over their intercepts.")
 
-    def describe(self, rng: np.random.Generator) -> tuple[dict[str, np.ndarray], None]:
-        points = self.samples[None].points
-        spread = {"covariance": points[..., -1:, None] ** 2} if self.grouped else {}
-        return {"coefficient": points[..., :-1], **spread}, None
+    def describe(self, sample: Sample, rng: Generator) -> tuple[Variables, None]:
+        spread = {"covariance": sample.points[..., -1:, None] ** 2} if self.grouped else {}
+        return {"coefficient": sample.points[..., :-1], **spread}, None
 
-    def one_sided(self, term: str, sign: int, rng: np.random.Generator) -> tuple[float, float]:
-        """The log evidence, and its error, when a coefficient may have only one sign."""
-        half = self.sample(None, 500, rng, (self.predictors.terms.index(term), sign)).evidence
-        return half.log_marginal_likelihood, half.standard_error
+    def one_sided(self, samples: Samples, term: str, sign: int, rng: Generator) -> Evidence:
+        return self.sample(None, 500, rng, (self.predictors.terms.index(term), sign)).evidence
 
-    def draw_effects(
-        self, beta: np.ndarray, sigma: Any, roots: list[np.ndarray], rng: np.random.Generator
-    ) -> list[np.ndarray]:
+    def draw_effects(self, population: Draws, rng: Generator) -> list[np.ndarray]:
         """Each person's intercept (draw, person, 1), given β and s.
 
         It is chosen from a fine grid whose offset is random, so any value can be drawn.
         """
-        s, stratum, intercepts = roots[0][:, 0, 0], self.strata.of_person, []
+        s, stratum, intercepts = population.roots[0][:, 0, 0], self.strata.of_person, []
         for block in _blocks(len(s), 15 * max(self.people, len(self.strata.x))):
             offset = rng.uniform(-0.5, 0.5, len(block))
-            z, terms = self.strata.quadrature(beta[block].T, s[block], 60, offset)
+            z, terms = self.strata.quadrature(population.beta[block].T, s[block], 60, offset)
             mass = np.cumsum(softmax(terms, axis=0), axis=0)[:, stratum]
             node = (mass < mass[-1] * rng.random(mass.shape[1:])).sum(axis=0)
             intercepts.append(s[block] * z[node, stratum[:, None], np.arange(len(block))])
@@ -225,7 +146,7 @@ class _Density:
         squares = (self.prior_rows @ beta[self.kept] - self.prior_means) ** 2
         normal = np.ones(len(squares), bool)
         for block in self.blocks:
-            log_prior += _log_t(squares[block].sum(axis=0), block.sum())
+            log_prior += log_t(squares[block].sum(axis=0), block.sum(), DEGREES)
             normal &= ~block
         log_prior -= np.sum(squares[normal] + np.log(2 * np.pi), axis=0) / 2
         return beta, s, log_prior
@@ -241,18 +162,73 @@ class _Density:
         return log_q + self.model.score @ beta + self.constant
 
 
-def _log_t(square: np.ndarray, size: int) -> np.ndarray:
-    """The log density of a standard multivariate t, at points of this squared length."""
-    half = (DEGREES + size) / 2
-    constant = gammaln(half) - gammaln(DEGREES / 2) - size / 2 * np.log(DEGREES * np.pi)
-    return constant - half * np.log1p(square / DEGREES)
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """An *entry* is one distinct row of X in one stratum. The last axis is always the draw."""
+
+    x: np.ndarray  # (entry, column)
+    owner: np.ndarray  # each entry's stratum
+    trials: csr_array  # (stratum, entry)
+    successes: np.ndarray  # (stratum, 1)
+    of_person: np.ndarray  # each person's stratum
+
+    def quadrature(
+        self, beta: np.ndarray, s: np.ndarray, nodes: int, offset: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes z, and the logs of terms that sum to the integral; both (node, stratum, draw).
+
+        Gauss–Hermite nodes suit a bell-shaped integrand. For someone who is always right, a large
+        s gives it a cliff instead, so many nodes are spread evenly in u, with z − cliff ∝ sinh(u).
+        """
+        eta = self.x @ beta
+        if nodes <= MAX_HERMITE_NODES:
+            peak, width = self._peak(eta, s, self.successes)
+            t, w = (column[:, None, None] for column in roots_hermitenorm(nodes))
+            z, dz = peak + width * t, width * w * np.exp(t**2 / 2)
+        else:
+            # With half a miss or half a success, the peak would be at the cliff.
+            k, n = self.successes, self.trials.sum(axis=1)[:, None]
+            peak, width = self._peak(eta, s, k.clip(0.5, n - 0.5))
+            peak = peak.clip(np.where(k == n, -6, -np.inf), np.where(k == 0, 6, np.inf))
+            width, reach = np.minimum(width, 2 / s), 7 + np.abs(peak).clip(max=6)
+            du = 2 * np.arcsinh(reach / width) / nodes  # out to 7 SDs of the prior
+            u = du * (np.arange(nodes)[:, None, None] - (nodes - 1) / 2 + offset)
+            z, dz = peak + width * np.sinh(u), width * np.cosh(u) * du
+        misses = np.array([self.trials @ softplus(eta + b[self.owner]) for b in s * z])
+        return z, self.successes * s * z - misses - z**2 / 2 + np.log(dz / np.sqrt(2 * np.pi))
+
+    def _peak(self, eta: np.ndarray, s: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the integrand for k successes is highest, and its width there."""
+        n = self.trials.sum(axis=1)[:, None]
+        share = (k + 0.5) / (n + 1)
+        information = n * share * (1 - share)
+        gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
+        peak = s * information * gap / (1 + s**2 * information)
+        low, high = s * (k - n) - 1, s * k + 1
+        for _ in range(60):  # Newton's method, with bisection wherever a step would overshoot
+            p = expit(eta + (s * peak)[self.owner])
+            width = (1 + s**2 * (self.trials @ (p * (1 - p)))) ** -0.5
+            step = (s * (k - self.trials @ p) - peak) * width**2
+            if not (moving := np.abs(step) > 1e-3 * width).any():
+                return peak + step, width
+            low, high = np.where(step > 0, peak, low), np.where(step > 0, high, peak)
+            peak += moving * step.clip((low - peak) / 2, (high - peak) / 2)
+        return peak, width
 
 
-def _predictors(design: Design) -> Predictors:
-    x, at_zero = design.x, design.to_zero[0][0]
-    return describe_predictors(
-        x.to_numpy(), list(x), design.terms, design.trials, 0.0, LOGISTIC_SD, at_zero
-    )
+def _stratify(design: Design, trials: np.ndarray) -> Strata:
+    cells, cell = np.unique(design.x.to_numpy(), axis=0, return_inverse=True)
+    person = design.groupings[0].codes if design.groupings else np.zeros_like(cell)
+    counts, successes = csr_array((trials, (person, cell))), np.bincount(person, design.y)
+    seen: dict[tuple[Any, ...], int] = {}
+    of_person = np.array([
+        seen.setdefault((k, *counts.indices[a:b], *counts.data[a:b]), len(seen))
+        for k, a, b in zip(successes, counts.indptr, counts.indptr[1:], strict=False)
+    ])  # fmt: skip
+    first = np.unique(of_person, return_index=True)[1]
+    entries = counts[first].tocoo()
+    by_entry = csr_array((entries.data, (entries.row, np.arange(entries.nnz))))
+    return Strata(cells[entries.col], entries.row, by_entry, successes[first, None], of_person)
 
 
 def _blocks(draws: int, size: int) -> list[np.ndarray]:

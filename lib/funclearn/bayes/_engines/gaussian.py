@@ -1,0 +1,382 @@
+"""The Gaussian model: from its sufficient statistics to the likelihood of its variances, and back.
+
+Rotate each person's rows so that the random effects reach only the first few, as many as the rank
+of that person's Z. The remaining rows are pure noise. People with the same Z'Z then have the same
+covariance and are pooled into one *stratum*, so the cost of a fit follows the number of distinct
+designs, not the number of people. Stratum 0 holds everyone's pure-noise rows.
+
+With two grouping factors, the one with more levels plays the people's part. Each level of the other
+is one more column, placed before X.
+"""
+
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import block_diag
+from scipy.sparse import csr_array, hstack
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from funclearn.bayes._engines import Sample, Samples, Variables
+from funclearn.bayes.bridge import Evidence
+from funclearn.bayes.design import Design, Grouping
+from funclearn.bayes.formulas import BAMBI, INTERCEPT
+from funclearn.bayes.predict import Draws
+from funclearn.bayes.prior import Predictors, Prior, predictors_of, require_independent
+from funclearn.errors import NotConverged, Unsupported
+
+MAX_CROSSED_LEVELS = 500  # of the smaller factor; the work grows as its cube
+
+
+class GaussianModel:
+    """An engine samples the variances. The coefficients and group effects are then put back."""
+
+    def __init__(self, design: Design, prior: Prior, engine: str) -> None:
+        self.prior, self.engine = prior, engine
+        self.predictors = summarise_design(design).under(prior)
+        self.design = self.predictors.design or design
+        self.predictors.residual_sd()  # refuses a model without noise, before any work
+
+    def sample(self, without: str | None, draws: int, rng: Generator) -> Sample:
+        # Imported here, so that only a process that needs PyMC waits for it.
+        engine = import_module(f"funclearn.bayes._engines.{self.engine}")
+        return engine.sample(integrate_out(self.predictors, self.prior, without), draws, rng)
+
+    def describe(self, sample: Sample, rng: Generator) -> tuple[Variables, np.ndarray]:
+        """Draws of β, σ and Σ in the data's units, and a summary of each reported coefficient."""
+        marginal, variances = integrate_out(self.predictors, self.prior), sample.points
+        shape, size = variances.shape[:2], len(self.predictors.z_sds)
+        means, roots = marginal.coefficients(np.concatenate(variances))
+        beta = means + np.matvec(roots, rng.standard_normal(means.shape))
+        sigma = marginal.unit * np.sqrt(variances[..., 0])
+        variables = {"coefficient": beta.reshape(*shape, -1), "sigma": sigma}
+        if size:
+            units = marginal.unit / self.predictors.z_sds
+            covariance = variances[..., 1:].reshape(*shape, size, size)
+            variables["covariance"] = covariance * np.outer(units, units)
+        change = self.design.to_zero[0]
+        mixtures = zip(change @ means.T, np.linalg.norm(change @ roots, axis=2).T, strict=True)
+        return variables, np.array([_mixture_summary(*mixture) for mixture in mixtures])
+
+    def one_sided(self, samples: Samples, term: str, sign: int, rng: Generator) -> Evidence:
+        """2·P(sign | y) times the model's evidence.
+
+        Where the sign is improbable, the variances that allow it are those of the model without
+        the term, whose draws then serve.
+        """
+        from arviz_stats.base import array_stats
+
+        full, j = integrate_out(self.predictors, self.prior), self.predictors.terms.index(term)
+        estimates = []
+        for without in (None, term):
+            points, base, _ = samples[without]
+            source = integrate_out(self.predictors, self.prior, without)
+            variances = np.concatenate(points)
+            means, roots = full.coefficients(variances)
+            log_w = np.log(2) + log_ndtr(sign * means[:, j] / np.linalg.norm(roots[:, j], axis=1))
+            log_w += full.log_likelihood(variances) - source.log_likelihood(variances)
+            w = np.exp(log_w - log_w.max())
+            ess = array_stats.ess(w.reshape(points.shape[:2]), method="mean") if w.std() else 1
+            error = np.hypot(w.std() / w.mean() / np.sqrt(ess), base.standard_error)
+            log_z = float(base.log_marginal_likelihood + log_w.max() + np.log(w.mean()))
+            estimates.append(replace(base, log_marginal_likelihood=log_z, standard_error=error))
+        best = min(estimates, key=lambda estimate: estimate.standard_error)
+        if (error := best.standard_error) > 0.1:
+            raise NotConverged(f"The one-sided evidence has an error of {error:.2f}: sample more.")
+        return best
+
+    def draw_effects(self, population: Draws, rng: Generator) -> list[np.ndarray]:
+        """For each grouping, effects (draw, group, effect), given β, σ and a root R of Σ = RR'.
+
+        With b = Ru and residuals r = y − Xβ, each group's u is normal with precision
+        I + R'Z'ZR / σ², and its mean is the inverse of that times R'Z'r / σ².
+        """
+        design, beta, sigma = self.design, population.beta, population.sigma
+        people, *items = design.groupings
+        x, z = design.x.to_numpy(), design.z.to_numpy()
+        roots = [root / sigma[:, None, None] for root in population.roots]
+
+        def residual_totals(grouping: Grouping) -> np.ndarray:  # Z'r / σ as (draw, group, effect)
+            fitted = np.einsum("gec,dc->dge", _sum_outer(z, x, grouping.codes), beta)
+            return (_sum_outer(z, design.y, grouping.codes) - fitted) / sigma[:, None, None]
+
+        def normal(precision: np.ndarray, shift: np.ndarray) -> np.ndarray:
+            noise = np.matvec(np.linalg.cholesky(precision), rng.standard_normal(shift.shape))
+            return np.linalg.solve(precision, (shift + noise)[..., None])[..., 0]
+
+        gram, own, effects = _sum_outer(z, z, people.codes), residual_totals(people), []
+        if items:  # their effects come first, with the people's integrated out
+            shared = csr_array((np.ones(len(z)), (people.codes, items[0].codes))).toarray()
+            drawn = residual_totals(items[0])
+            for d, (s, t) in enumerate(np.hstack(roots)[..., 0]):
+                explained = shared.T * (s**2 / (1 + s**2 * gram[:, 0, 0]))  # (item, person)
+                information = np.diag(shared.sum(axis=0)) - explained @ shared
+                shift = t * (drawn[d] - explained @ own[d])[:, 0]
+                drawn[d, :, 0] = t * normal(np.eye(len(shift)) + t**2 * information, shift)
+            own, effects = own - shared @ drawn, [drawn]
+        for d, root in enumerate(roots[0]):
+            own[d] = normal(np.eye(len(root)) + root.T @ gram @ root, own[d] @ root) @ root.T
+        return [sigma[:, None, None] * b for b in (own, *effects)]
+
+
+def _mixture_summary(means: np.ndarray, sds: np.ndarray) -> tuple[float, ...]:
+    """Mean, SD and shortest 95% interval of an even mixture of normals.
+
+    Each draw of the variances gives a coefficient's whole conditional distribution, which says far
+    more about the interval's ends than one more draw would.
+    """
+    mean, sd = means.mean(), np.sqrt(means.var() + np.mean(sds**2))
+    grid = mean + sd * np.sinh(np.linspace(-2.7, 2.7, 101))  # out to 7 SDs
+    cdf = ndtr((grid[:, None] - means) / sds).mean(axis=1)
+    # On the probit scale the quantiles are almost a straight line, so few points are enough.
+    tails = np.linspace(0.001, 0.049, 481)
+    lows, highs = np.interp(ndtri([tails, tails + 0.95]), ndtri(cdf.clip(1e-15, 1 - 1e-15)), grid)
+    best = np.argmin(highs - lows)
+    return mean, sd, lows[best], highs[best]
+
+
+class Strata(NamedTuple):
+    counts: np.ndarray  # (rank, stratum): how many such rows were pooled
+    loadings: np.ndarray  # (rank, stratum, effect): the rotated Z / z_sds
+    scatter: np.ndarray  # (rank, rank, stratum, column, column): cross-products of Q
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics(Predictors):
+    """All that the likelihood of a Gaussian regression needs from its table.
+
+    Get one from `summarise`, from `summarise_people` or as `fit.statistics`, and pass it to
+    `exact_log_bf` or `sensitivity`.
+
+    Attributes
+    ----------
+    columns, terms : tuple of str
+        The name of each column of X, and of the term that it belongs to.
+    outcome_mean, outcome_sd : float
+        What the default prior scales to.
+    """
+
+    root: np.ndarray = field(repr=False)  # T, where [X y] = QT
+    z_sds: np.ndarray = field(repr=False)  # of each random slope's predictor; 1 for an intercept
+    strata: Strata = field(repr=False)
+    design: Design | None = field(default=None, repr=False)
+    _recoded: dict[tuple[bool, bool], "Statistics"] = field(default_factory=dict, repr=False)
+
+    def under(self, prior: Prior) -> "Statistics":
+        """The statistics of the columns, centred or not, to which this prior applies."""
+        centred = prior.centres(self)
+        if self.design is None or centred == self.design.centred:
+            return self
+        if centred not in self._recoded:
+            self._recoded[centred] = summarise_design(self.design.recoded(centred))
+        return self._recoded[centred]
+
+    def residual_sd(self) -> float:
+        """The least-squares estimate of σ from the pure-noise rows."""
+        within = self.strata.scatter[0, 0, 0]
+        sizes, axes = np.linalg.eigh(within[:-1, :-1])
+        varies = sizes > 1e-12 * max(sizes[-1], 1)
+        share = within[-1, -1] - np.sum((within[-1, :-1] @ axes[:, varies]) ** 2 / sizes[varies])
+        if (df := self.strata.counts[0, 0] - varies.sum()) < 1:
+            raise Unsupported("There are too few rows to tell the noise from the model's effects.")
+        if share < 1e-13 or abs(self.root[-1, -1]) <= 1e-13 * np.linalg.norm(self.root[:, -1]):
+            raise Unsupported("The model fits the outcome exactly, so there is no noise to weigh.")
+        return float(abs(self.root[-1, -1]) * np.sqrt(share / df))
+
+
+def summarise_design(design: Design) -> Statistics:
+    if design.trials is not None:
+        raise Unsupported(
+            "The exact route is for Gaussian models, and this outcome is yes or no. Use `regress`, "
+            'or pass family="gaussian".'
+        )
+    x, y, z = design.x, design.y, design.z
+    if len(x) <= x.shape[1]:
+        raise Unsupported(f"{len(x)} rows are too few for {x.shape[1]} predictors.")
+    predictors = predictors_of(design, y.mean(), y.std(ddof=1))
+    basis, root = np.linalg.qr(np.column_stack([x, y]))
+    z_sds = np.where(z.columns == INTERCEPT, 1.0, z.to_numpy().std(axis=0, ddof=1))
+    match design.groupings:
+        case []:  # every row is pure noise
+            size = np.full((1, 1), float(len(x)))
+            strata = Strata(size, np.zeros((1, 1, 0)), np.eye(len(root))[None, None, None])
+        case [people]:
+            require_independent(z.to_numpy(), list(z), "random effects")
+            strata = _stratify(basis, z.to_numpy() / z_sds, people.codes)
+        case both:
+            z_sds, strata = np.ones(2), _stratify_crossed(basis, *both)
+    return Statistics(**vars(predictors), root=root, z_sds=z_sds, strata=strata, design=design)
+
+
+def _stratify(basis: np.ndarray, z: np.ndarray, groups: np.ndarray) -> Strata:
+    """With Z'Z = UΛU', a person's rotated rows are Λ^(−½)U'Z'Q and their loadings Λ^½U'."""
+    gram = _sum_outer(z, z, groups)
+    _, first, stratum, people = np.unique(
+        gram.round(9), axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    sizes, axes = np.linalg.eigh(gram[first])
+    reached = sizes > 1e-13 * sizes[:, -1:]
+    rank = reached.sum(axis=1).max()
+    sizes, reached, axes = sizes[:, -rank:], reached[:, -rank:], axes[..., -rank:].mT
+    lengths = np.sqrt(np.where(reached, sizes, 1))[..., None]
+    rotation = (reached[..., None] * axes / lengths)[stratum]
+    rotated = rotation @ _sum_outer(z, basis, groups)
+    noise = basis - np.einsum("nq,nqc->nc", z, (rotation.mT @ rotated)[groups])
+
+    width = basis.shape[1]
+    counts = np.pad(reached.T * people, [(0, 0), (1, 0)]).astype(float)
+    counts[0, 0] = len(basis) - counts.sum()
+    loadings = np.pad((reached[..., None] * axes * lengths), [(1, 0), (0, 0), (0, 0)])
+    flat = rotated.reshape(len(rotated), -1)
+    scatter = _sum_outer(flat, flat, stratum + 1).reshape(-1, rank, width, rank, width)
+    scatter[0, 0, :, 0] = noise.T @ noise
+    return Strata(counts, loadings.swapaxes(0, 1), scatter.transpose(1, 3, 0, 2, 4))
+
+
+def _stratify_crossed(basis: np.ndarray, people: Grouping, items: Grouping) -> Strata:
+    """The strata of a random intercept, with a sparse column for each item."""
+    if len(items.levels) > MAX_CROSSED_LEVELS:
+        raise Unsupported(
+            f"One of two grouping factors must have at most {MAX_CROSSED_LEVELS} levels. {BAMBI}"
+        )
+    if len(set(zip(people.codes, items.codes, strict=True))) == len(items.levels):
+        raise Unsupported(f"`{people.name}` and `{items.name}` divide the rows in the same way.")
+    rows, sizes = np.arange(len(basis)), np.bincount(people.codes)
+    columns = hstack([csr_array((np.ones(len(rows)), (rows, items.codes))), csr_array(basis)])
+    rotated = csr_array((sizes[people.codes] ** -0.5, (people.codes, rows))) @ columns
+    between = [(part := rotated[sizes == size].toarray()).T @ part for size in np.unique(sizes)]
+    within = (columns.T @ columns).toarray() - sum(between)
+    return intercept_strata(sizes, [within, *between], [1, 0])
+
+
+def intercept_strata(sizes: np.ndarray, scatters: list[np.ndarray], reach: list[int]) -> Strata:
+    """A stratum for each number of rows that a person has. `reach` marks the people's effect."""
+    distinct, count = np.unique(sizes, return_counts=True)
+    counts = np.append(sizes.sum() - len(sizes), count)[None].astype(float)
+    loadings = np.sqrt(np.append(0, distinct))[None, :, None] * reach
+    return Strata(counts, loadings, np.array([[scatters]]))
+
+
+def _sum_outer(a: np.ndarray, b: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A'B over the rows of each label."""
+    rows = np.arange(len(labels))
+    return np.stack([csr_array((column, (labels, rows))) @ b for column in a.T], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal:
+    """The likelihood of one model's variances, with everything Gaussian integrated out.
+
+    A stratum with m people, loadings R and cross-products S has covariance V = σ²I + RΣR'. With P
+    the prior's cross-products, let LL' = P + Σ V⁻¹·S over strata. For p coefficients,
+
+        log p(y | σ, Σ) = constant − ½ Σ m log|V| − Σ_{j ≤ p} log L_jj − ½ L²_{p+1,p+1},
+
+    and the first p rows of L also give the normal distribution of the coefficients, given σ and Σ.
+    A second grouping factor's levels are coefficients too, whose prior variance is Σ's last entry.
+    SDs are in multiples of `unit`, whatever the outcome's units.
+    """
+
+    unit: float
+    sd_scales: np.ndarray
+    counts: np.ndarray  # (rank, stratum)
+    components: np.ndarray  # (rank, rank, stratum, ·): V is this times [σ², Σ flattened]
+    scatter: np.ndarray  # (rank · rank · stratum, column · column)
+    prior_scatter: np.ndarray
+    change: np.ndarray  # [−β, 1] = change · [−γ, 1], and γ is about standard normal
+    constant: float
+    crossed_levels: int
+
+    @property
+    def resolution(self) -> np.ndarray:
+        """The smallest size of each SD that the data could tell from zero: information^(−¼)."""
+        effects = len(self.sd_scales) - 1
+        own = self.components[..., [0, *range(1, effects**2 + 1, effects + 1)]]
+        information = np.einsum("rs,rrsj->j", self.counts, own**2)
+        if self.crossed_levels:
+            information[-1] = self.counts.sum() ** 2 / self.crossed_levels
+        return (information / 2) ** -0.25
+
+    def log_likelihood(self, variances: np.ndarray) -> np.ndarray:
+        """log p(y | σ, Σ) for each row of [σ², Σ flattened]."""
+        factor, log_det = self._factor(variances)
+        diagonal = np.diagonal(factor, axis1=1, axis2=2)
+        log_volume = np.log(diagonal[:, :-1]).sum(axis=1)
+        return self.constant - log_det / 2 - log_volume - diagonal[:, -1] ** 2 / 2
+
+    def coefficients(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row of [σ², Σ flattened], the mean of β and a square root of its covariance."""
+        factor, _ = self._factor(variances)
+        root = self.change[:-1, :-1] @ np.linalg.inv(factor[:, :-1, :-1]).mT
+        return np.matvec(root, factor[:, -1, :-1]) - self.change[:-1, -1], root
+
+    def _factor(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """L and Σ m log|V|, in blocks that keep the memory small."""
+        blocks = np.array_split(variances, 1 + len(variances) * sum(self.scatter.shape) // 2**21)
+        factors, log_dets = zip(*map(self._factor_block, blocks), strict=True)
+        return np.concatenate(factors), np.concatenate(log_dets)
+
+    def _factor_block(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        inverse, pivots = invert(list(self.components @ variances.T))
+        total = np.concatenate(inverse).T @ self.scatter
+        total = total.reshape(-1, *self.prior_scatter.shape) + self.prior_scatter
+        log_det = np.einsum("rs,rsn->n", self.counts, np.log(pivots))
+        levels, level_variance = range(self.crossed_levels), variances[:, -1:]
+        total[:, levels, levels] += 1 / level_variance[:, : len(levels)]
+        factor = np.linalg.cholesky(total)
+        log_det += np.log(factor[:, levels, levels] ** 2 * level_variance).sum(axis=1)
+        return factor[:, len(levels) :, len(levels) :].copy(), log_det
+
+
+def integrate_out(statistics: Statistics, prior: Prior, without: str | None = None) -> Marginal:
+    """Prepare the model, or the model that lacks one term."""
+    statistics = statistics.under(prior)
+    unit, prior_rows = statistics.residual_sd(), prior.rows(statistics, without)
+    data = statistics.root[:, [*statistics.kept(without), -1]] / unit
+    # Cross-products of raw columns lose twice the digits; those of orthonormal ones lose none.
+    basis, root = np.linalg.qr(np.vstack([data, prior_rows]))
+    basis[:, -1] *= root[-1, -1]
+    root[-1, -1] = 1
+    data_basis, prior_basis = basis[: len(data)], basis[len(data) :]
+    counts, loadings, scatter = statistics.strata
+    if levels := scatter.shape[-1] - len(data):
+        data_basis = block_diag(np.eye(levels), data_basis)
+        prior_basis = np.pad(prior_basis, [(0, 0), (levels, 0)])
+
+    rank, strata, _ = loadings.shape
+    noise = np.broadcast_to(np.eye(rank)[..., None, None], (rank, rank, strata, 1))
+    effects = np.einsum("asi,bsj->absij", loadings, loadings).reshape(rank, rank, strata, -1)
+    return Marginal(
+        unit=unit,
+        sd_scales=prior.sd_scales(statistics, statistics.z_sds) / unit,
+        counts=counts,
+        components=np.concatenate([noise, effects], axis=-1),
+        scatter=(data_basis.T @ scatter @ data_basis).reshape(rank**2 * strata, -1),
+        prior_scatter=prior_basis.T @ prior_basis,
+        change=np.linalg.inv(root),
+        constant=np.linalg.slogdet(prior_rows[:, :-1]).logabsdet
+        - np.log(np.abs(root.diagonal())).sum()
+        - counts.sum() * np.log(np.sqrt(2 * np.pi) * unit),
+        crossed_levels=levels,
+    )
+
+
+def invert(matrix: list[Any]) -> tuple[list[Any], list[Any]]:
+    """A positive definite matrix's inverse, flattened, and pivots whose product is its determinant.
+
+    Each entry may be an array, of NumPy or PyTensor. Written out like this, a thousand 2 × 2
+    matrices cost a few vector operations instead of a thousand calls to LAPACK.
+    """
+    size = len(matrix)
+    inverse: list[list[Any]] = [[0] * size for _ in range(size)]
+    pivots = []
+    for j in range(size):
+        slopes = [sum(inverse[a][b] * matrix[b][j] for b in range(j)) for a in range(j)]
+        pivots.append(matrix[j][j] - sum(slopes[a] * matrix[a][j] for a in range(j)))
+        slopes.append(-1)
+        for a in range(j + 1):
+            for b in range(a + 1):
+                inverse[a][b] = inverse[b][a] = inverse[a][b] + slopes[a] * slopes[b] / pivots[j]
+    return [entry for row in inverse for entry in row], pivots
