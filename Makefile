@@ -76,7 +76,8 @@ lock: $(UV)
 	  --generate-hashes --no-header --quiet -o requirements.lock
 
 $(UV):
-	python3 -m venv .uv
+	@python3 -m venv .uv || { rm -rf .uv; echo "python3 could not make a virtual environment. On" \
+	  "Debian and Ubuntu, install the package python3-venv, and try again." >&2; exit 1; }
 	.uv/bin/pip install --quiet uv
 
 # uv finds Python 3.12, or downloads it.

@@ -57,6 +57,17 @@ def test_an_intel_mac_is_told_before_anything_is_built(clone, monkeypatch):
     assert not (clone / "workspace").exists()
 
 
+def test_a_python_without_venv_names_the_package_that_has_it(clone, monkeypatch):
+    (clone / "python3").write_text('#!/bin/sh\nmkdir -p "$3/bin"\nexit 1\n')  # as Debian's ends
+    (clone / "python3").chmod(0o755)
+    monkeypatch.setenv("PATH", str(clone), prepend=os.pathsep)
+    for name in ("requirements.lock", "pyproject.toml"):
+        (clone / name).touch()
+    done = subprocess.run(["make", "env"], cwd=clone, capture_output=True, text=True)
+    assert done.returncode and "python3-venv" in done.stderr
+    assert not (clone / ".uv").exists()
+
+
 @pytest.mark.slow
 @pytest.mark.xdist_group("lab")
 def test_a_link_to_the_manual_opens_in_the_lab(clone, browser, tmp_path_factory):
