@@ -47,7 +47,7 @@ open-data: $(ENV)
 	$(BIN)/funclearn open-data open-data
 
 test: $(ENV)
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" --nbval --nbval-current-env notebooks tests $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" --doctest-modules lib tests $(ARGS)
 
 test-quick: $(ENV)
 	$(BIN)/pytest -n 2 --dist loadfile -m "not (slow or lengthy or browser)" $(ARGS)

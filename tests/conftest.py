@@ -1,6 +1,5 @@
 import os
 import shutil
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Kernels that nbval starts inherit these: no widgets, no progress bars, no thread pools.
+# Kernels and subprocesses inherit these: no widgets, no progress bars, no thread pools.
 os.environ |= {"FUNCLEARN_BATCH": "1", "TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}
 if os.environ.get("OPEN_DATA"):
     os.environ["OPEN_DATA"] = str(Path(os.environ["OPEN_DATA"]).expanduser().resolve())
@@ -24,15 +23,6 @@ def pytest_collection_modifyitems(items):
         for fixture, marker in IMPLIED.items():
             if fixture in getattr(item, "fixturenames", ()):
                 item.add_marker(marker)
-        if item.path.suffix == ".ipynb" and needs_open_data(item.path) and not has_open_data():
-            item.add_marker(pytest.mark.skip(reason=NO_OPEN_DATA))
-
-
-@cache
-def needs_open_data(notebook):
-    from funclearn.runner.plan import Source
-
-    return Source(notebook).needs_open_data
 
 
 def has_open_data():
@@ -48,6 +38,24 @@ def open_data():
     if not has_open_data():
         pytest.skip(NO_OPEN_DATA)
     return Path(os.environ["OPEN_DATA"])
+
+
+@pytest.fixture(scope="session")
+def write_study():
+    def write_study(folder, participants, edit=lambda tables: None):
+        """Write a simulated study without its label, to stand in for a user's."""
+        import funclearn as fl
+
+        study = fl.simulate_study(seed=2, participants=participants)
+        names = "participants", "learning", "estimates", "pairs"
+        edit(tables := {name: getattr(study, name) for name in names})
+        folder.mkdir()
+        for name, table in tables.items():
+            listed = table["participant"].isin(tables["participants"]["participant"])
+            table[listed].to_csv(folder / f"{name}.csv", index=False, sep=";", decimal=",")
+        return folder
+
+    return write_study
 
 
 # Per module, because Playwright's event loop would get in the way of later notebook runs.

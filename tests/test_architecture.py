@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import funclearn
+from funclearn.resources import NOTEBOOKS, ROOT
 
 LIBRARY = Path(funclearn.__file__).parent
 FILES = sorted(LIBRARY.rglob("*.py"))
@@ -61,3 +62,9 @@ def test_a_method_draws_nothing_and_knows_no_files(method):
     names = [name for file in FILES if part(file) == method for name in imports(file)]
     assert not {name[0] for name in names} & {*DRAWING, "pathlib", "shutil"}
     assert ["funclearn", "resources"] not in [name[:2] for name in names]
+
+
+def test_every_notebook_is_compared_with_its_committed_outputs():
+    for notebook in NOTEBOOKS.glob("*.ipynb"):
+        tests = ROOT / "tests" / "notebooks" / f"test_{notebook.stem}.py"
+        assert "run.check_committed_outputs()" in tests.read_text(encoding="utf-8")

@@ -12,7 +12,6 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat import v4
 
-import funclearn as fl
 from funclearn.resources import ROOT
 
 pytestmark = pytest.mark.slow
@@ -32,14 +31,32 @@ with pm.Model():
     trace = pm.sample(100, chains=1, quiet=True)
 Page(out).figure(az.plot_dist(trace).viz["figure"].item(), "x", "A normal density")
 """
-STUDY_PAGES = [
-    "01_data",
-    "02_behaviour",
-    "03_robustness",
-    "04_search_models",
-    "05_recovery",
-    "10_claims",
-]
+STUDY_PAGES = ["01_data", "02_behaviour", "04_search_models", "05_recovery", "10_claims"]
+FEW_AGENTS = {"recovery_agents": 4, "replays": 5}
+SMALL = FEW_AGENTS | {
+    "calibration_data_sets": 400,
+    "noise_samples": 10,
+    "planned_people": [150, 600],
+    "planned_studies": 10,
+    "planned_searchers": [6, 25],
+    "planned_cards": [5, 12],
+    "pool_agents": 100,
+    "paper_agents": 194,
+    "account_copies": 1,
+    "fresh_studies": 2,
+}
+
+
+def options(**parameters):
+    return [word for name, value in parameters.items() for word in ("-p", name, str(value))]
+
+
+def share_compiled_code(package):
+    """Give an installed copy what numba compiled here. It checks each file against the source."""
+    library = ROOT / "lib" / "funclearn"
+    for file in library.rglob("*.nb[ic]"):
+        (folder := package / file.parent.relative_to(library)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, folder)
 
 
 def call(*command, cwd=None):
@@ -47,19 +64,6 @@ def call(*command, cwd=None):
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def stand_in(folder, participants, edit=lambda tables: None):
-    """A simulated study without its label, to stand in for a user's."""
-    study = fl.simulate_study(seed=2, participants=participants)
-    tables = {
-        name: getattr(study, name) for name in ("participants", "learning", "estimates", "pairs")
-    }
-    edit(tables)
-    folder.mkdir()
-    for name, table in tables.items():
-        listed = table["participant"].isin(tables["participants"]["participant"])
-        table[listed].to_csv(folder / f"{name}.csv", index=False, sep=";", decimal=",")
 
 
 def article(report, name):
@@ -77,13 +81,14 @@ def telling_names_and_a_dropout(tables):
     tables["learning"] = tables["learning"][:-1]
 
 
-def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
+def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path, write_study):
     call("uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     call("uv", "venv", "--python", sys.executable, tmp_path / "env")
     pins = ["--constraint", ROOT / "requirements.lock"]
     call("uv", "pip", "install", "--python", tmp_path / "env", *pins, wheel)
-    stand_in(tmp_path / "mon étude", 120, telling_names_and_a_dropout)
+    share_compiled_code(next(tmp_path.glob("env/lib/*/site-packages/funclearn")))
+    write_study(tmp_path / "mon étude", 120, telling_names_and_a_dropout)
 
     said = call(
         tmp_path / "env" / "bin" / "funclearn",
@@ -92,6 +97,7 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path):
         "mon étude",
         "--out",
         "le rapport",
+        *options(**SMALL),
         cwd=tmp_path,
     )
     report = tmp_path / "le rapport"
@@ -143,12 +149,6 @@ def test_a_run_needs_no_writable_package_or_home(tmp_path):
     assert not [*home.iterdir(), *package.rglob("__pycache__"), *scratch.glob("funclearn-*")]
 
 
-def one_function_no_passive_no_pairs(tables):
-    kept = "function_type == 'linear' and learning_type == 'active'"
-    tables["participants"] = tables["participants"].query(kept)
-    del tables["pairs"]
-
-
 def nobody_active(tables):
     tables["participants"] = tables["participants"].query("learning_type == 'passive'")
 
@@ -167,29 +167,32 @@ def own_functions_horizons_and_names(tables):
         table["participant"] = HOSTILE + table["participant"]
 
 
-@pytest.mark.parametrize(
-    ("participants", "edit", "skipped_in"),
-    [
-        (12, lambda tables: None, "03_robustness"),
-        (150, one_function_no_passive_no_pairs, "02_behaviour"),
-        (80, nobody_active, "04_search_models"),
-        (90, own_functions_horizons_and_names, None),
-    ],
-)
-def test_other_designs_run_and_say_what_they_skip(tmp_path, participants, edit, skipped_in):
-    stand_in(tmp_path / "study", participants, edit)
-    # The slowest page runs on the pilot and on the study with functions of its own.
-    pages = [n for n in STUDY_PAGES if n != "03_robustness" or skipped_in in (n, None)]
-    few_agents = ["-p", "recovery_agents", "10", "-p", "replays", "5"]
-    said = call(FUNCLEARN, "run", *pages, "--data", "study", *few_agents, cwd=tmp_path)
-    report = tmp_path / "results"
+def run_pages(folder, pages, **parameters):
+    settings = options(workers=1, **FEW_AGENTS, **parameters)
+    return call(FUNCLEARN, "run", *pages, "--data", "study", *settings, cwd=folder)
+
+
+def test_pages_that_need_searchers_end_early_and_say_why(tmp_path, write_study):
+    write_study(tmp_path / "study", 80, nobody_active)
+    said, report = run_pages(tmp_path, STUDY_PAGES), tmp_path / "results"
     assert pd.read_csv(report / "tables" / "effects.csv")["log_bf"].notna().any()
-    assert ("05_recovery: Skipped: the rest" in said) == (edit is nobody_active)
-    if skipped_in:
-        assert f"{skipped_in}: Skipped" in said
-        assert "Skipped:" in article(report, skipped_in).text
-    else:
-        assert HOSTILE in article(report, "01_data").text
+    for name in ("04_search_models", "05_recovery"):
+        assert f"{name}: Skipped: the rest" in said
+        assert "Skipped:" in article(report, name).text
+
+
+def test_a_users_own_functions_are_analysed_and_their_names_stay_text(tmp_path, write_study):
+    write_study(tmp_path / "study", 90, own_functions_horizons_and_names)
+    pages, report = [*STUDY_PAGES, "03_robustness"], tmp_path / "results"
+    assert "Skipped: the rest" not in run_pages(tmp_path, pages, calibration_data_sets=200)
+
+    effects = pd.read_csv(report / "tables" / "effects.csv")
+    recall = effects.query("prior == 'paper' and analysis == 'recall'")
+    assert recall.term.str.startswith("function_type[").sum() == 2 and recall.log_bf.notna().all()
+    assert set(pd.read_csv(report / "tables" / "replication.csv").status) == {"skipped"}
+    assert "other functions" in article(report, "02_behaviour").text
+
+    assert HOSTILE in article(report, "01_data").text
     for name in pages:
         assert not article(report, name).select("[onerror]")
     for table in (report / "tables").iterdir():

@@ -1,10 +1,8 @@
 """Every Python example of the manual and the README runs as printed."""
 
-import os
 import re
-import subprocess
-import sys
 
+import matplotlib.pyplot as plt
 import pytest
 
 from funclearn.resources import DOCS, ROOT
@@ -36,15 +34,14 @@ def test_no_example_is_fenced_so_that_it_escapes(page):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if script(p.read_text(encoding="utf-8"))], ids=lambda page: page.stem
 )
-def test_the_examples_run_in_order_in_an_empty_folder(page, tmp_path, request):
+def test_the_examples_run_in_order_in_an_empty_folder(page, tmp_path, request, monkeypatch):
     code = script(page.read_text(encoding="utf-8"))
     if '"open-data' in code:
         (tmp_path / "open-data").symlink_to(request.getfixturevalue("open_data"))
-    done = subprocess.run(
-        [sys.executable, "-c", code],
-        cwd=tmp_path,
-        env=os.environ | {"MPLBACKEND": "Agg"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    # In this process and without workers, so that the pages share their compiled models.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("Agg")
+    with plt.rc_context():
+        exec(compile(code, page, "exec"), {"__name__": "__main__"})
+    plt.close("all")

@@ -1,14 +1,14 @@
 import pytest
 
-import funclearn as fl
+
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
 
-@pytest.mark.lengthy
-def test_the_tables_describe_the_study(run_notebook):
-    run, study = run_notebook("01_data"), fl.simulate_study(seed=1)
-    assert not run.notices and f"**{study.stamp}.**" in run.text
+def test_the_tables_describe_the_study(run, study):
+    assert not run.notices and run.states(study.stamp)
     assert run.table("participants").participants.sum() == 720
-    assert "**194** of them" in run.text
+    assert run.states(study.search_choices().participant.nunique())
 
     rows = study.estimates.merge(study.participants).query("function_type == 'quadratic'")
     rows["error"] = rows.eval("abs(estimate - (21 - x1 ** 2 + 3 * x2 + x3))")
@@ -21,7 +21,7 @@ def test_the_tables_describe_the_study(run_notebook):
     assert set(saved.chance[:, :, "extrapolation error"]) == {12}
     assert set(saved.chance[:, :, "share of pairs correct"]) == {0.5}
     constant = (study.estimates.groupby("participant").estimate.nunique() == 1).sum()
-    assert f"**{constant}** gave one constant answer" in run.text
+    assert run.states(constant, "constant")
 
     left_out = sum(map(len, study.set_aside.values()))
     assert run.table("exclusions").rows.sum() == left_out and f"**{left_out}**" in run.text

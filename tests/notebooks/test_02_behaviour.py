@@ -44,9 +44,11 @@ def closed_form(row, mean, sd):
     return norm.logpdf(row["mean"], mean, np.hypot(se, sd)) - norm.logpdf(row["mean"], 0, se)
 
 
-@pytest.mark.lengthy
-def test_the_results_are_the_exact_ones(run_notebook):
-    run, study = run_notebook("02_behaviour", workers=1), fl.simulate_study(seed=1)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
+def test_the_results_are_the_exact_ones(run, study):
     errors, answers = study.estimate_errors(), study.pair_answers().dropna(subset="passive")
     learners, few = errors.dropna(subset="passive"), errors.query("horizon < 2 and passive != 1")
     scores = answers.groupby(["participant", "horizon", *TERMS[1:]]).correct.sum().reset_index()
@@ -80,10 +82,9 @@ def test_the_results_are_the_exact_ones(run_notebook):
     assert (compared["mean"][:, "quadratic"] > 0).tolist() == [True, True, True, False]
     assert (compared.log_bf[:, "quadratic"].drop("recall") > np.log(3)).all()
     assert (compared["mean"][:, "horizon_z"].drop("recall") > 0).tolist() == [False, False, True]
-    assert f"{(compared.verdict == 'as printed').sum()} “as printed”" in run.text
+    assert run.states(f"{(compared.verdict == 'as printed').sum()} “as printed”")
     central = compared.loc["extrapolation", "passive"]
-    assert f"own cards: “{central.verdict}”" in run.text
-    assert f"passive minus active error is {number(central['mean'])} [" in run.text
+    assert run.states(central.verdict, *map(number, central[["mean", "hdi_low", "hdi_high"]]))
     far = expected["extrapolation"][-1]
     varied = far[far.groupby("participant").estimate.transform("nunique") > 1]
     samples = run.table("without_guessers").set_index("sample")
@@ -91,8 +92,7 @@ def test_the_results_are_the_exact_ones(run_notebook):
     assert samples.people["without constant answers"] == varied.participant.nunique()
     passive = generalised_least_squares(with_z(varied), "abs_error", TERMS)[1]
     assert samples["mean"]["without constant answers"] == pytest.approx(passive, abs=0.02)
-    assert "circular" in run.text and "nothing is replicated" in run.text
-    assert not any(output.get("metadata", {}).get("finding") for output in run.outputs)
+    assert "circular" in run.text and not run.findings
 
     recall = summarise("abs_error ~ passive + (1 | participant)", expected["recall"][-1])
     by_hand = float(re.search(r"\*\*(\S+)\*\* by hand", run.text)[1].replace("−", "-"))
@@ -106,21 +106,21 @@ def test_things_to_try_and_an_extra_column(run_notebook, tmp_path):
     study = replace(study, participants=study.participants.assign(age=ages), agents=None)
     study.write(tmp_path / "study")
     age = ('"correct ~ horizon_z + passive + quadratic"', '"correct ~ passive + age"')
-    run = run_notebook("02_behaviour", True, [age], data=str(tmp_path / "study"), workers=1)
-    assert not run.notices and "**Your study tests 5 of the paper's effects.**" in run.text
+    run = run_notebook("02_behaviour", True, [age], data=str(tmp_path / "study"))
+    assert not run.notices and run.states(5, "effects")
     assert "circular" not in run.text
-    first = next(output for output in run.outputs if output.get("metadata", {}).get("finding"))
-    assert "is not tested.** The formula is not" in first["data"]["text/markdown"]
+    assert "not tested" in run.findings[0]
 
     compared = run.table("replication").set_index(["analysis", "term"]).sort_index()
     edited = compared.loc[["extrapolation", "pairs"]]
-    assert set(edited.reason) == {"The formula is not the paper's."} and edited.log_bf.count() == 0
+    (reason,) = set(edited.reason)
+    assert "formula" in reason and reason in run.findings[0] and edited.log_bf.count() == 0
     wide = run.table("effects").query("prior == 'paper'").set_index(["analysis", "term"])
     halved = closed_form(wide.loc["recall", "quadratic"], 1.43 / 2, 1.07 / 3.92)
     assert compared.log_bf["recall", "quadratic"] == pytest.approx(halved, abs=0.15)
     yours = replicate_study(read_published(), study, RunTables(run.folder))
     assert f": {compared.verdict['recall', 'quadratic']}." in yours["recall/quadratic"]
-    assert yours["pairs/passive"] == "not available (skipped: The formula is not the paper's.)"
+    assert yours["pairs/passive"] == f"not available (skipped: {reason})"
 
     effects, rows = run.table("effects").groupby("analysis"), study.estimate_errors().dropna()
     pooled = effects.get_group("all trials")
@@ -131,27 +131,3 @@ def test_things_to_try_and_an_extra_column(run_notebook, tmp_path):
     terms = "horizon_z + passive + quadratic + (1 | participant)"
     assert_exact(effects.get_group("extrapolation"), f"y ~ {terms}", far)
     assert set(effects.get_group("pairs").term) == {"passive", "age"}
-
-
-@pytest.mark.slow
-def test_a_study_of_active_learners_on_functions_of_their_own(run_notebook, tmp_path):
-    functions = {"least": min, "most": max, "sum": lambda *card: sum(card)}
-    study = fl.simulate_study(seed=2, participants=120, functions=functions)
-    active = study.participants.query("learning_type == 'active'").participant
-    tables = {name: getattr(study, name) for name in ("participants", "learning", "estimates")}
-    tables = {name: table[table.participant.isin(active)] for name, table in tables.items()}
-    fl.Study(**tables, pairs=study.pairs.iloc[:0]).write(tmp_path / "study")
-
-    run = run_notebook("02_behaviour", data=str(tmp_path / "study"), workers=1)
-    effects = run.table("effects").query("prior == 'paper'").set_index(["analysis", "term"])
-    assert effects.status["recall"].to_dict() == {
-        "horizon_z": "ok",
-        "function_type[most - least]": "ok",
-        "function_type[sum - least]": "ok",
-        "passive": "skipped",
-    }
-    assert set(effects.status["pairs"]) == {"skipped"}
-    assert {notice["status"] for notice in run.notices} == {"skipped"}
-    assert "The Bayes factor by hand" in [notice["what"] for notice in run.notices]
-    assert set(run.table("replication").status) == {"skipped"} and "other functions" in run.text
-    assert "simulated" not in run.text.lower()

@@ -13,22 +13,6 @@ PEOPLE = " + (1 | participant)"
 
 
 @pytest.fixture(scope="module")
-def study():
-    return fl.simulate_study(seed=1, participants=240)
-
-
-@pytest.fixture(scope="module")
-def parameters(study, tmp_path_factory):
-    study.write(folder := tmp_path_factory.mktemp("study"))
-    return {"data": str(folder), "workers": 1, "calibration_data_sets": 400}
-
-
-@pytest.fixture(scope="module")
-def run(run_notebook, parameters):
-    return run_notebook("03_robustness", **parameters)
-
-
-@pytest.fixture(scope="module")
 def rows(study):
     """Each analysis's rows, chosen independently of the notebook."""
     errors, answers = study.estimate_errors().dropna(), study.pair_answers().dropna()
@@ -57,7 +41,10 @@ def exact(rows, row, prior, added=""):
     return exact_log_bf(statistics, row.term, prior)
 
 
-@pytest.mark.lengthy
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
 @pytest.mark.parametrize("name, count", [("pair_effects", 18), ("appendix_effects", 6)])
 def test_the_papers_variations_are_exact(run, rows, name, count):
     table = run.table(name).query("analysis != 'Appendix C maximal'")
@@ -66,7 +53,6 @@ def test_the_papers_variations_are_exact(run, rows, name, count):
         assert row.log_bf == pytest.approx(exact(rows, row, PRIORS[row.prior]), abs=0.025)
 
 
-@pytest.mark.lengthy
 def test_interactions_are_added_to_the_terms_below_them(run, rows):
     table = run.table("interactions")
     two_way = " + horizon_z:passive + horizon_z:quadratic + passive:quadratic"
@@ -74,15 +60,14 @@ def test_interactions_are_added_to_the_terms_below_them(run, rows):
         added = two_way * (row.term.count(":") == 2) + f" + {row.term}"
         assert row.log_bf == pytest.approx(exact(rows, row, PRIORS[row.prior], added))
     below = table.groupby(["analysis", "term"]).log_bf.max() < 0
-    assert f"**{below.sum()} of 16** have a Bayes factor below 1" in run.text
+    assert run.states(f"{below.sum()} of 16")
 
 
-@pytest.mark.lengthy
 def test_the_maximal_model_has_every_slope_and_is_weighed_the_right_way_round(run, rows):
     table, prior = rows["Appendix C"], PRIORS["paper"]
     formula = f"abs_error ~ {TERMS} + (1 + {TERMS} | participant)"
-    maximal = fl.regress(formula, table, prior, seed=99, test=["passive"])
-    plain = fl.regress(f"abs_error ~ {TERMS}{PEOPLE}", table, prior, seed=99, test=[])
+    maximal = fl.regress(formula, table, prior, seed=99, test=["passive"], workers=1)
+    plain = fl.regress(f"abs_error ~ {TERMS}{PEOPLE}", table, prior, seed=99, test=[], workers=1)
     saved = run.table("appendix_effects").set_index(["analysis", "prior", "term"]).log_bf
     again = maximal.effects.log_bf["passive"]
     assert saved["Appendix C maximal", "paper", "passive"] == pytest.approx(again, abs=0.1)
@@ -96,7 +81,6 @@ def test_the_maximal_model_has_every_slope_and_is_weighed_the_right_way_round(ru
     assert compared.log_bf.notna().tolist() == [True] * 3 + [False] * 3
 
 
-@pytest.mark.lengthy
 def test_the_logistic_and_crossed_models(run, rows):
     further = run.table("further_effects").set_index(["analysis", "prior", "term"]).sort_index()
     # A change in the chance of being right is the change in log odds times the mean of p(1 − p).
@@ -121,7 +105,6 @@ def test_the_logistic_and_crossed_models(run, rows):
     assert differ["pairs, each answer"] == (", ".join(f"` {t} `" for t in changed) or "none")
 
 
-@pytest.mark.lengthy
 def test_the_checks(run, rows):
     features = run.table("posterior_predictive").set_index(["Analysis", "Feature"])
     assert features.Study["recall", "skew"] == pytest.approx(skew(rows["recall"].abs_error))
@@ -133,17 +116,19 @@ def test_the_checks(run, rows):
         assert row.log_bf == pytest.approx(exact(rows, row, PRIORS["paper"]), abs=1e-3)
     both = run.table("bridge_against_exact")
     assert len(both) == 36 and (both.log_bf - both.exact).abs().max() < 0.025
-    assert "pass on 400 data sets: **ours**" in run.text
+    passes = run.table("bayes_factor_calibration").set_index("Bayes factor").Passes
+    assert passes.index[passes].tolist() == ["Ours"] and run.states("1,000", "**ours**")
 
 
 @pytest.mark.slow
-def test_things_to_try(run_notebook, parameters, rows):
-    run = run_notebook("03_robustness", tried=True, **parameters)
+def test_things_to_try(run_notebook, small_study, small_folder):
+    run = run_notebook("03_robustness", tried=True, data=small_folder, calibration_data_sets=400)
+    recall = small_study.estimate_errors().query("horizon > 1 and trial_type == 'recall'")
     assert not run.notices
     crossed = run.table("further_effects").query("analysis == 'extrapolation, cards'")
     width = crossed.eval("hdi_high - hdi_low").set_axis(crossed.term).groupby("term").mean()
     assert width["quadratic"] > 1.05 * width["passive"]
     features = run.table("posterior_predictive").set_index(["Analysis", "Feature"]).Study
-    assert features["recall", "skew"] == pytest.approx(skew(rows["recall"].abs_error ** 0.5))
+    assert features["recall", "skew"] == pytest.approx(skew(recall.abs_error**0.5))
     passes = run.table("bayes_factor_calibration").set_index("Bayes factor").Passes
     assert passes["Ours"] and not passes["Cubed"]

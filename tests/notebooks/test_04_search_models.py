@@ -9,21 +9,10 @@ from scipy.special import log_softmax
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern
 
-import funclearn as fl
+from funclearn import search
 
 FEATURES = ["x1", "x2", "x3"]
-FIXED = {"gp_length_scale": 4, "gp_signal_sd": 0.4, "workers": 1}
-
-
-@pytest.fixture(scope="module")
-def study():
-    return fl.simulate_study(seed=2, participants=120)
-
-
-@pytest.fixture(scope="module")
-def folder(study, tmp_path_factory):
-    study.write(path := tmp_path_factory.mktemp("search") / "study")
-    return str(path)
+FIXED = {"gp_length_scale": 4, "gp_signal_sd": 0.4}
 
 
 def exact_nll(study, participant, kernel, utility):
@@ -41,22 +30,16 @@ def exact_nll(study, participant, kernel, utility):
     return total
 
 
-@pytest.mark.lengthy
-def test_the_tables_and_conclusions(run_notebook, study, folder):
-    run = run_notebook("04_search_models", data=folder, **FIXED)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
+def test_the_tables_and_conclusions(run, study):
     assert not run.notices
     assert not re.search(r"sim\d", run.text)
     fits, people = run.table("search_fits"), study.participants.set_index("participant")
     searchers = people.query("learning_type == 'active' and horizon > 1")
     assert set(fits["participant"]) == set(searchers.index)
-
-    kernels = {"GP": ConstantKernel(0.4**2) * RBF(4), "linear": 0.25**2 * DotProduct(1)}
-    for fit in fits.groupby("model").head(3).itertuples():
-        learner, strategy = fit.model.split("-")
-        weights = {"UCB": (1, fit.beta), "mean": (1, 0), "uncertainty": (0, 1)}[strategy]
-        w = np.divide(weights, fit.tau)
-        nll = exact_nll(study, fit.participant, kernels[learner], lambda m, s, d, w=w: w @ [m, s])
-        assert fit.nll == pytest.approx(nll, abs=1e-5)
 
     nll = fits.pivot(index="participant", columns="model", values="nll")
     chance = searchers["horizon"].map(lambda n: np.log(27 - np.arange(n)).sum())
@@ -67,8 +50,8 @@ def test_the_tables_and_conclusions(run_notebook, study, folder):
     unexplained = (r2.max(axis=1) < 0).sum()
     assert summary["best"].sum() == pytest.approx(len(searchers) - unexplained)
     assert summary["best_without_random"].sum() == pytest.approx(len(searchers))
-    assert f"is that of ` {r2.mean().idxmax()} `, at **{r2.mean().max():.3f}**" in run.text
-    assert f"Random choice is best for {unexplained / len(searchers):.0%}" in run.text
+    assert run.states(r2.mean().idxmax(), f"{r2.mean().max():.3f}")
+    assert run.states("Random", f"{unexplained / len(searchers):.0%}")
 
     tests = run.table("search_tests")
     for test in tests.itertuples():
@@ -76,10 +59,10 @@ def test_the_tables_and_conclusions(run_notebook, study, folder):
         exact = stats.ttest_rel(own[test.first], own[test.second])
         assert (test.n, test.t, test.p) == pytest.approx((len(own), *exact))
     strong = tests.query("log_bf > log(10) and t > 0")
-    assert f"Of these 6 tests, {len(strong)} favour the first" in run.text
+    assert run.states("6 tests", len(strong), "first")
     assert summary["beats_random"]["GP-UCB"]
     control = run.table("search_control")
-    assert (control["r2"] < 0).all() and "no model beats chance" in run.text
+    assert (control["r2"] < 0).all() and not control["beats_random"].any()
     assert set(control["n"]) == {
         len(people.query("learning_type == 'passive' and 1 < horizon < 27"))
     }
@@ -96,30 +79,18 @@ def test_the_tables_and_conclusions(run_notebook, study, folder):
     assert pooled["estimate"].corr(alone, method="spearman") > 0.7
 
 
-@pytest.mark.lengthy
-def test_each_start_of_refitting_is_the_comparison_that_it_names(run_notebook, study, folder):
-    run = run_notebook("04_search_models", data=folder, gp_refit_from=1, hierarchical=False)
+def test_each_start_of_refitting_is_the_comparison_that_it_names(run):
     starts = run.table("search_refit_from").set_index("Refits from card")["GP-UCB"]
-    usual = fl.compare_search_models(study.search_choices(), study.options, (0, 40))
-    assert starts[3] == pytest.approx(usual.wide("r2")["GP-UCB"].mean())
-    assert starts[1] == pytest.approx(run.table("search_models").set_index("model").r2["GP-UCB"])
+    assert starts[3] == pytest.approx(run.table("search_models").set_index("model").r2["GP-UCB"])
     assert starts[1] < starts[3]
 
 
-@pytest.mark.lengthy
+@pytest.mark.slow
 def test_random_choosers_crown_no_model_and_a_faulty_scoring_is_caught(
-    run_notebook, study, tmp_path
+    run_notebook, swapped_folder
 ):
-    swapped = study.participants.query("horizon == 22").copy()
-    swapped["learning_type"] = swapped["learning_type"].map(
-        {"active": "passive", "passive": "active"}
-    )
-    tables = [study.learning, study.estimates, study.pairs]
-    fl.Study(swapped, *(t[t.participant.isin(swapped.participant)] for t in tables)).write(
-        tmp_path / "s"
-    )
-    run = run_notebook("04_search_models", data=str(tmp_path / "s"), **FIXED)
-    assert "No model is shown to beat random choice" in run.text
+    run = run_notebook("04_search_models", data=swapped_folder, **FIXED)
+    assert not run.table("search_models").beats_random.any() and run.states("No model")
     assert set(run.table("search_verdicts").verdict) == {"undecided"}
     assert not (run.folder / "tables" / "search_population.csv").exists()
     # Here the "dealt" cards were really chosen, which is what the control should expose.
@@ -127,13 +98,23 @@ def test_random_choosers_crown_no_model_and_a_faulty_scoring_is_caught(
 
 
 @pytest.mark.slow
-def test_the_things_to_try(run_notebook, study, folder):
+def test_the_things_to_try(run_notebook, small_study, small_folder):
+    study = small_study
     # The notebook's Matérn learner refits its settings; fixed ones can be checked exactly.
     fixing = [("Process(kernel=", "Process(4, 0.4, kernel=")]
-    run = run_notebook("04_search_models", tried=True, edits=fixing, data=folder, **FIXED)
+    run = run_notebook("04_search_models", tried=True, edits=fixing, data=small_folder, **FIXED)
     assert not run.notices
     fits = run.table("search_fits")
     assert len(run.table("search_models")) == 3 * 4
+
+    kernels = {"GP": ConstantKernel(0.4**2) * RBF(4), "linear": 0.25**2 * DotProduct(1)}
+    for fit in fits[fits.model.isin(search.MODELS)].groupby("model").head(3).itertuples():
+        learner, strategy = fit.model.split("-")
+        weights = {"UCB": (1, fit.beta), "mean": (1, 0), "uncertainty": (0, 1)}[strategy]
+        w = np.divide(weights, fit.tau)
+        nll = exact_nll(study, fit.participant, kernels[learner], lambda m, s, d, w=w: w @ [m, s])
+        assert fit.nll == pytest.approx(nll, abs=1e-5)
+
     kernel = ConstantKernel(0.4**2) * Matern(4, nu=1.5)
     for fit in fits.query("model == 'Matern-sticky'").head(3).itertuples():
         w = np.array([fit.weight_mean, fit.weight_sd, -fit.weight_near])

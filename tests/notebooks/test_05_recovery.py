@@ -11,24 +11,8 @@ from funclearn.study.design import FUNCTIONS
 from funclearn.study.searchers import TUNED
 
 NAME = "05_recovery"
-SMALL = {"recovery_agents": 20, "replays": 10, "workers": 1}
+AGENTS = 100
 SIX = list(search.MODELS)
-
-
-@pytest.fixture(scope="module")
-def study():
-    return fl.simulate_study(seed=1, participants=120)
-
-
-@pytest.fixture(scope="module")
-def folder(study, tmp_path_factory):
-    study.write(folder := tmp_path_factory.mktemp("recovery") / "study")
-    return str(folder)
-
-
-@pytest.fixture(scope="module")
-def run(run_notebook, folder):
-    return run_notebook(NAME, data=folder, **SMALL)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +20,7 @@ def recovered(study):
     """The notebook's agents again, with scores worked out here from their likelihoods."""
     cards, rng = study.options, np.random.default_rng(1)
     functions = pd.DataFrame({name: function(cards) for name, function in FUNCTIONS.items()})
-    agents = search.draw_agents(20, [5, 22], list(functions), None, None, rng)
+    agents = search.draw_agents(AGENTS, [5, 22], list(functions), None, None, rng)
     agents = agents.assign(**TUNED.traits(agents.model, rng))
     fits = search.Simulator(cards, functions, (0, 40), workers=1).recover(agents, 1)
     guessing = fits.horizon.map(lambda horizon: math.log(math.perm(27, horizon)))
@@ -48,7 +32,10 @@ def games(study):
         yield own[["x1", "x2", "x3"]].to_numpy(), own.outcome.to_numpy()
 
 
-@pytest.mark.lengthy
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
 @pytest.mark.parametrize(("suffix", "random"), [("", True), ("_without_random", False)])
 def test_the_matrices_count_the_lowest_aic(run, recovered, suffix, random):
     scores = recovered.pivot_table("score", ["horizon", "true_model", "participant"], "model")
@@ -56,7 +43,7 @@ def test_the_matrices_count_the_lowest_aic(run, recovered, suffix, random):
     wins = scores.ge(scores.max(axis=1) - 1e-8, axis=0)
     counts = wins.div(wins.sum(axis=1), axis=0).groupby(["horizon", "true_model"]).sum()
     table = run.table("recovery_models").set_index(["horizon", "true_model", "model"])
-    expected = {"confusion": counts / 20, "inversion": counts / counts.groupby("horizon").sum()}
+    expected = {"confusion": counts / AGENTS, "inversion": counts / counts.groupby("horizon").sum()}
     for kind, shares in expected.items():
         assert table[kind + suffix].dropna().to_dict() == pytest.approx(
             shares.stack().dropna().to_dict()
@@ -64,12 +51,11 @@ def test_the_matrices_count_the_lowest_aic(run, recovered, suffix, random):
     hits = run.table("recovery_hits").set_index("horizon")[
         "with_random" if random else "best_of_six"
     ]
-    assert hits[22] == pytest.approx(np.mean([counts.loc[(22, m), m] / 20 for m in SIX]))
+    assert hits[22] == pytest.approx(np.mean([counts.loc[(22, m), m] / AGENTS for m in SIX]))
     assert 1 / 6 < hits[5] < hits[22]
-    assert random or f"for {hits[5]:.0%} of them after 5 choices" in run.text
+    assert random or run.states(f"{hits[5]:.0%}", 5, f"{hits[22]:.0%}", 22)
 
 
-@pytest.mark.lengthy
 def test_no_model_beats_guessing_on_agents_who_guess(run, recovered):
     table = run.table("recovery_random").set_index("Fitted model")
     expected = recovered.query("true_model == 'random'").groupby(["model", "horizon"]).score.mean()
@@ -78,7 +64,6 @@ def test_no_model_beats_guessing_on_agents_who_guess(run, recovered):
         assert score < 0
 
 
-@pytest.mark.lengthy
 def test_parameters_are_recovered_better_from_more_cards(run, recovered):
     table = run.table("recovery_parameters").set_index(["Parameter", "Cards"])["Rank correlation"]
     for symbol, name in {"τ": "tau", "β": "beta"}.items():
@@ -88,7 +73,6 @@ def test_parameters_are_recovered_better_from_more_cards(run, recovered):
         assert table[symbol, 5] < table[symbol, 22]
 
 
-@pytest.mark.lengthy
 def test_each_universe_is_the_analysis_that_its_labels_name(run, study):
     learners = {
         "GP": search.GaussianProcess(length_scale=3, signal_sd=0.5, noise_sd=0.1),
@@ -119,13 +103,11 @@ def test_each_universe_is_the_analysis_that_its_labels_name(run, study):
             assert named.verdict == "undecided"
 
 
-@pytest.mark.lengthy
 def test_scoring_over_all_cards_favours_uncertainty(run):
     counts = run.table("recovery_multiverse").groupby(["model", "choice_set"]).best.mean()
     assert counts["GP-uncertainty", "all cards"] > counts["GP-uncertainty", "hidden"]
 
 
-@pytest.mark.lengthy
 def test_the_study_is_set_between_agents_who_follow_a_model_and_who_guess(run, study, recovered):
     table = run.table("recovery_study").query("Cards == 22").set_index("Who")
     fits = fl.compare_search_models(study.search_choices(), study.options, (0, 40)).fits
@@ -140,25 +122,15 @@ def test_the_study_is_set_between_agents_who_follow_a_model_and_who_guess(run, s
         assert table.loc[who].iloc[1:4].tolist() == pytest.approx(expected)
 
 
-@pytest.mark.lengthy
-def test_people_who_guess_in_one_condition_get_no_winner(run_notebook, study, tmp_path):
-    study.write(folder := tmp_path / "study")
-    people = study.participants.query("horizon == 22 and function_type == 'linear'")
-    for path in folder.glob("*.csv"):
-        table = pd.read_csv(path)
-        table = table[table.participant.isin(people.participant)]
-        if path.stem == "participants":  # passive learners' cards were dealt at random
-            swapped = {"active": "passive", "passive": "active"}
-            table["learning_type"] = table.learning_type.map(swapped)
-        table.to_csv(path, index=False)
-    run = run_notebook(NAME, data=str(folder), **SMALL | {"recovery_agents": 4})
+@pytest.mark.slow
+def test_people_who_guess_in_one_condition_get_no_winner(run_notebook, swapped_folder):
+    run = run_notebook(NAME, data=swapped_folder, recovery_agents=4, replays=5)
     assert set(run.table("recovery_winners").verdict) == {"no clear gain over chance"}
-    assert "none of the 6 models" in run.text
-    assert run.text.count("of them after") == 1
+    assert run.states("none", 6)
+    assert run.table("recovery_hits").horizon.tolist() == [22] and run.findings[0].count("%") == 1
     assert not run.notices
 
 
-@pytest.mark.lengthy
 def test_agents_replay_the_habits_of_a_study_that_they_made(run, study):
     table = run.table("recovery_habits").set_index(["habit", "trial"])
     third = [(y[2], math.dist(x[1], x[2]), 3 not in x[2]) for x, y in games(study)]
@@ -170,9 +142,9 @@ def test_agents_replay_the_habits_of_a_study_that_they_made(run, study):
 
 
 @pytest.mark.slow
-def test_the_things_to_try(run_notebook, folder, study):
+def test_the_things_to_try(run_notebook, small_study, small_folder):
     ranges = {"recovery_tau": [0.005, 0.25], "recovery_beta": [0.5, 20]}
-    run = run_notebook(NAME, tried=True, data=folder, **ranges, **SMALL)
+    run = run_notebook(NAME, tried=True, data=small_folder, recovery_agents=20, replays=5, **ranges)
     hits = run.table("recovery_hits").set_index("horizon").with_random
     assert list(hits.index) == [3, 10] and hits[3] < hits[10]
 
@@ -180,6 +152,6 @@ def test_the_things_to_try(run_notebook, folder, study):
     assert r2["linear-UCB", "Matérn"] == pytest.approx(r2["linear-UCB", "refitted"])
     assert r2["GP-UCB", "Matérn"] != pytest.approx(r2["GP-UCB", "refitted"], abs=1e-4)
 
-    changed = [(x[0] != x[1]).sum() for x, _ in games(study)]
+    changed = [(x[0] != x[1]).sum() for x, _ in games(small_study)]
     table = run.table("recovery_habits").set_index(["habit", "trial"])
     assert table.study["Features changed", 2] == pytest.approx(np.mean(changed))

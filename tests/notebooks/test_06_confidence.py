@@ -9,12 +9,11 @@ from funclearn.datasets.doozandeh import table2_pairs, table2_predictions
 CONFIDENCES = np.array([4.691, 7.024, 6.369, 0, 0, 7.916, 8.794, 0, 0, 8.168, 7.538, 7.025])
 
 
-@pytest.mark.lengthy
-def test_the_papers_results_and_a_replications_errors(run_notebook, tmp_path):
-    ratings = pd.DataFrame({"trial": [1, 1, 4, 6], "confidence": [0, 10, 1, 8]})
-    ratings.to_csv(tmp_path / "ratings.csv", index=False)
-    run = run_notebook("06_confidence", noise_samples=30, ratings_file=f"{tmp_path}/ratings.csv")
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
+
+def test_the_papers_results(run):
     assert run.table("confidence").confidence.tolist() == pytest.approx(CONFIDENCES, abs=0.001)
     ours = run.table("confidence_predictions").ours
     assert ours.tolist() == pytest.approx(table2_predictions().model.tolist(), abs=0.01)
@@ -26,21 +25,25 @@ def test_the_papers_results_and_a_replications_errors(run_notebook, tmp_path):
     assert noise.simulated.all()
     assert noise.rate[3] == 1 > noise.rate[4] > noise.rate[12]
 
+    assert run.states(f"{CONFIDENCES[5]:.2f}") and run.states("24 of 24")
+    assert run.states("mean distance", f"{(ours - table2_predictions().human).abs().mean():.2f}")
+    assert run.states("fit alone", "6, 7", "6, 7")
+    assert run.states(", ".join(map(str, np.flatnonzero(CONFIDENCES == 0) + 1)))
+    assert not run.notices
+
+
+@pytest.mark.slow
+def test_a_replications_errors(run_notebook, tmp_path):
+    ratings = pd.DataFrame({"trial": [1, 1, 4, 6], "confidence": [0, 10, 1, 8]})
+    ratings.to_csv(tmp_path / "ratings.csv", index=False)
+    run = run_notebook("06_confidence", noise_samples=5, ratings_file=f"{tmp_path}/ratings.csv")
+
     errors = run.table("confidence_errors").set_index("variant")
     expected = abs(CONFIDENCES[[0, 3, 5]] - [5, 1, 8]).mean()
     assert errors.error["standard"] == pytest.approx(expected, abs=0.001)
     assert errors.table2.all() and (errors.trials == 3).all()
     assert run.table("confidence_ratings").human.tolist() == [5, 1, 8]
-    for conclusion in [
-        "a confidence of **7.92**",
-        "no relation: **4, 5, 8, 9** here",
-        "**24 of 24**",
-        "from people is **1.10**",
-        "another curve: **6, 7** here",
-        "3 of 12 trials: **Standard**",
-    ]:
-        assert conclusion in run.text
-    assert not run.notices
+    assert run.states("3 of 12", errors.error.idxmin().capitalize()) and not run.notices
 
 
 @pytest.mark.slow

@@ -56,12 +56,10 @@ def last_and_best(seen, rewards):
     return [-np.log(1 + abs(TILES - seen[i]).sum(axis=1)) for i in (-1, rewards.argmax())]
 
 
-@pytest.fixture(scope="module")
-def run(run_notebook, open_data):
-    return run_notebook(NAME, grid_people=20, other_input_bins=[9], workers=1)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
 
-@pytest.mark.lengthy
 def test_the_sweep_is_scored_on_held_out_functions(run, open_data):
     table, expected = (
         run.table("real_searchers_learning").set_index("model"),
@@ -72,10 +70,11 @@ def test_the_sweep_is_scored_on_held_out_functions(run, open_data):
     )
     assert table.best.sum() == pytest.approx(89)
     assert table.r2[SIX].max() < table.r2_median["sweep"] < table.r2["sweep"] / 2
-    assert "ahead of all six models in **10 of these 10**" in run.text
+    readings = run.table("real_searchers_bins")
+    assert (readings.sweep > readings[SIX].max(axis=1)).all() and len(readings) == 2 * 7
+    assert run.states("sweep", 14, 14)
 
 
-@pytest.mark.lengthy
 def test_plain_distance_adds_more_to_the_sweep_than_the_gps_uncertainty(run):
     r2 = run.table("real_searchers_learning").set_index("model").r2
     added = run.table("real_searchers_uncertainty").set_index(["model", "minus"]).difference
@@ -84,7 +83,6 @@ def test_plain_distance_adds_more_to_the_sweep_than_the_gps_uncertainty(run):
     assert 0 < added["sweep + uncertainty", "sweep"] < added["sweep + gap", "sweep"]
 
 
-@pytest.mark.lengthy
 def test_the_authors_score_is_reproduced_only_with_their_clip(run, open_data):
     published = 1 - pd.read_csv(open_data / "kwg" / "rbfucb.csv")["X.2"].mean() / (25 * np.log(64))
     table = run.table("real_searchers_clip").set_index("age_group")
@@ -93,36 +91,16 @@ def test_the_authors_score_is_reproduced_only_with_their_clip(run, open_data):
     assert (table.capped < table.clipped).all()
 
 
-@pytest.mark.lengthy
-def test_the_grid_rules_match_direct_fits(run, open_data):
-    r2 = run.table("real_searchers_grid").set_index("model").r2
-    assert r2["nearness"] == pytest.approx(grid_score(open_data, nearness), abs=1e-4)
-    assert r2["last and best"] == pytest.approx(grid_score(open_data, last_and_best), abs=1e-4)
-
-
-@pytest.mark.lengthy
 def test_the_findings_say_which_score_is_which(run):
-    sampling, grid = (
-        output["data"]["text/markdown"]
-        for output in run.outputs
-        if output.get("metadata", {}).get("finding")
-    )
+    sampling, grid = run.findings
     assert "after seeing" in sampling and "median" in sampling and "after seeing" in grid
     r2 = run.table("real_searchers_grid").set_index("model").r2
-    assert f"flexible version {r2['Schulz GP-UCB']:.2f}" in grid
-    assert f"best model scores {r2['Jones GP-UCB']:.2f}" in grid
-    assert f"the best one scores {r2['last and best']:.2f}" in grid
+    named = {"Jones": "Jones GP-UCB", "Schulz": "Schulz GP-UCB", "last": "last and best"}
+    assert run.states(*(v for word, m in named.items() for v in (word, f"{r2[m]:.2f}")))
     assert not run.notices
 
 
-@pytest.mark.slow
-def test_the_things_to_try_and_the_conclusions_on_everyone(run_notebook, open_data):
-    run = run_notebook(NAME, tried=True, other_input_bins=[], workers=1)
-    sweep = run.table("real_searchers_learning").set_index("model").r2["sweep"]
-    assert sweep == pytest.approx(sweep_scores(open_data, either_way=True).mean(), abs=1e-4)
-
-    r2 = run.table("real_searchers_grid").set_index("model").r2
-    assert 0 < r2["repeat"] < r2["nearness"]
+def test_the_conclusions_on_the_grid(run):
     rivals = run.table("real_searchers_rivals").set_index(["model", "minus"])
     assert rivals.high["Jones GP-UCB", "nearness"] < 0 < rivals.low["Schulz GP-UCB", "nearness"]
     tied = rivals.loc["Schulz GP-UCB", "last and best"]
@@ -132,4 +110,16 @@ def test_the_things_to_try_and_the_conclusions_on_everyone(run_notebook, open_da
     ages = run.table("real_searchers_ages").set_index("parameter")
     assert (ages.child_higher["λ"] < 0.5).all() and (ages.child_higher["β"] > 0.5).all()
     assert (ages.p[["λ", "β"]] < 0.001).all() and (ages.p["τ"] > 0.05).all()
-    assert "**3 of 3** parameters" in run.text
+    assert run.states("3 of 3")
+
+
+@pytest.mark.slow
+def test_the_things_to_try_on_a_few_people(run_notebook, open_data):
+    run = run_notebook(NAME, tried=True, other_input_bins=[], grid_people=20)
+    sweep = run.table("real_searchers_learning").set_index("model").r2["sweep"]
+    assert sweep == pytest.approx(sweep_scores(open_data, either_way=True).mean(), abs=1e-4)
+
+    r2 = run.table("real_searchers_grid").set_index("model").r2
+    assert 0 < r2["repeat"] < r2["nearness"]
+    assert r2["nearness"] == pytest.approx(grid_score(open_data, nearness), abs=1e-4)
+    assert r2["last and best"] == pytest.approx(grid_score(open_data, last_and_best), abs=1e-4)

@@ -85,23 +85,11 @@ def check_held_out(run, drawings):
         check_interval(row, held_out - by_set[row.rival])
 
 
-@pytest.mark.lengthy
-def test_made_up_drawings(run_notebook, made_up):
-    run = run_notebook("08_real_curves", open_data=str(made_up))
-    by_set = run.table("real_curves_sets").set_index(["point_set", "region"])
-    assert by_set.verdict.groupby("point_set").first().eq("Relation").tolist() == [1, 1, 0, 0]
-    for region in ["inside", "outside"]:
-        drawings = source.load_drawings(made_up)
-        expected = distances_on_one_set(drawings, 2, region, lambda x, y: -source.GRID)
-        ours = by_set.loc[(2, region), ["Confidence model", "Other people"]]
-        assert ours.tolist() == pytest.approx(expected)
-    assert len(check_differences(run)) == 18
-    check_held_out(run, drawings)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
 
-@pytest.mark.lengthy
-def test_the_conclusions_on_real_drawings(run_notebook, open_data):
-    run = run_notebook("08_real_curves", open_data=str(open_data))
+def test_the_conclusions_on_real_drawings(run, open_data):
     by_set = run.table("real_curves_sets").set_index(["point_set", "region"])
     expected = distances_on_one_set(
         source.load_drawings(open_data),
@@ -116,25 +104,34 @@ def test_the_conclusions_on_real_drawings(run_notebook, open_data):
     assert ((differences.low > 0) == (differences.rival == "Other people")).all()
     closer = differences.query("high < 0")[["verdict", "region", "rival"]]
     assert closer.to_numpy().tolist() == [["Together", "inside", "Linear learner"]]
-    assert "closer to people in 1, and further in 0" in run.text
+    assert run.states("closer", len(closer), "further", 0)
 
     outside = run.table("real_curves_composite").query("region == 'outside'")
     assert outside.query("difference > 0").rival.tolist() == ["Other people"]
     assert outside.query("high < 0").rival.tolist() == ["GP"]
-    assert "3 of the 3 models in the two papers, and reliably closer than 1." in run.text
-    assert "no relation in 7 of the 12 sets" in run.text
-    assert "ρ = −0.72" in run.text
+    assert run.states(3, 3, "reliably", 1)
+    assert (by_set.verdict.groupby("point_set").first() != "Relation").sum() == 7
+    assert run.states("no relation", 7, 12)
 
 
 @pytest.mark.slow
-def test_things_to_try(run_notebook, made_up):
+def test_things_to_try_on_made_up_drawings(run_notebook, made_up):
     run = run_notebook("08_real_curves", tried=True, open_data=str(made_up))
+    by_set = run.table("real_curves_sets").set_index(["point_set", "region"])
+    assert by_set.verdict.groupby("point_set").first().eq("Relation").tolist() == [1, 1, 0, 0]
+    for region in ["inside", "outside"]:
+        drawings = source.load_drawings(made_up)
+        expected = distances_on_one_set(drawings, 2, region, lambda x, y: -source.GRID)
+        ours = by_set.loc[(2, region), ["Confidence model", "Other people"]]
+        assert ours.tolist() == pytest.approx(expected)
+    check_held_out(run, drawings)
+
     differences = check_differences(run)
+    assert len(differences.query("rival != 'Nearest point'")) == 18
     assert "Nearest point" in set(differences.rival) & set(run.table("real_curves_composite").rival)
 
     def nearest(x, y):
         return [y[np.argmin(abs(x - at))] for at in source.GRID]
 
-    expected = distances_on_one_set(source.load_drawings(made_up), 1, "outside", nearest)[0]
-    by_set = run.table("real_curves_sets").set_index(["point_set", "region"])
+    expected = distances_on_one_set(drawings, 1, "outside", nearest)[0]
     assert by_set["Nearest point"][1, "outside"] == pytest.approx(expected)

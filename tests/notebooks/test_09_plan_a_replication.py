@@ -13,11 +13,10 @@ NAME = "09_plan_a_replication"
 SMALL = {
     "planned_people": [150, 2600],
     "planned_studies": 40,
-    "planned_searchers": [6, 100],
-    "planned_cards": [5, 12],
+    "planned_searchers": [100],
+    "planned_cards": [12],
     "pool_agents": 200,
     "paper_agents": 388,
-    "workers": 1,
 }
 OF_MEAN = 0.24**2 + 0.89**2 / 8  # the variance of one person's mean
 
@@ -49,12 +48,10 @@ def assert_rates_are_normal(run, effect, priors):
         assert stats.binomtest(count, row.studies, expected).pvalue > 0.001, row
 
 
-@pytest.fixture(scope="module")
-def run(run_notebook):
-    return run_notebook(NAME, **SMALL)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
 
-@pytest.mark.lengthy
 def test_the_derived_sds_give_the_printed_interval_and_are_the_defaults(run):
     plan, paper = run.table("plan_scenario").set_index("source").to_numpy()
     _, person_sd, trial_sd, trials = paper
@@ -64,25 +61,22 @@ def test_the_derived_sds_give_the_printed_interval_and_are_the_defaults(run):
     assert not run.notices
 
 
-@pytest.mark.lengthy
 def test_evidence_rates_match_the_closed_form(run):
     assert_rates_are_normal(run, 0.09, PRIORS)
     misled = run.table("plan_misleading").set_index("prior").effect
     wide, replication = misled["paper's"], misled["replication"]
     assert wide > 0.5 and replication < 0.1
     studies = run.table("plan_evidence").studies[0]
-    assert f"against that in {wide * studies:.0f} of them" in run.text
-    assert f"{studies} studies of 150 people" in run.text
-    assert run.table("plan_people").set_index("prior").effect["scaled default"] == 2600
+    assert run.states(studies, 600, round(wide * studies), round(replication * studies))
+    strong = "outcome == 'strong' and truth == 'effect' and prior == 'scaled default'"
+    enough = run.table("plan_evidence").query(f"{strong} and rate >= 0.8").people.min()
+    assert run.table("plan_people").set_index("prior").effect["scaled default"] == enough > 1000
 
 
-@pytest.mark.lengthy
 def test_doubling_the_trials_saves_people(run):
-    assert f"**{(0.24**2 + 0.89**2 / 16) / OF_MEAN:.0%}** as many people" in run.text
-    assert f"below {0.24**2 / OF_MEAN:.0%}" in run.text
+    assert run.states(f"{(0.24**2 + 0.89**2 / 16) / OF_MEAN:.0%}", f"{0.24**2 / OF_MEAN:.0%}")
 
 
-@pytest.mark.lengthy
 def test_the_people_needed_match_a_direct_integral(run):
     def power(d, n):
         # The JZS Bayes factor as a noncentral t averaged over a Cauchy prior on the effect.
@@ -97,10 +91,9 @@ def test_the_people_needed_match_a_direct_integral(run):
     assert tests["People in the paper"].tolist() == [194, 194, 194, 86]
     for d, n in zip(tests["Printed d"], tests["People needed"], strict=True):
         assert power(d, n - 1) < 0.8 <= power(d, n)
-    assert f"**{tests['People needed'].max()} active learners**" in run.text
+    assert run.states(f"{tests['People needed'].max()} active")
 
 
-@pytest.mark.lengthy
 def test_gp_ucb_wins_most_when_it_is_true_and_needs_more_than_five_cards(run):
     rates = run.table("plan_models").query("rival == 'all five' and outcome == 'wins'")
     rate = rates.set_index(["population", "cards", "people"]).rate
@@ -111,8 +104,29 @@ def test_gp_ucb_wins_most_when_it_is_true_and_needs_more_than_five_cards(run):
     assert TUNED in run.text
 
 
-@pytest.mark.lengthy
 def test_without_followers_gp_ucb_wins_the_tests_but_not_the_count(run):
+    five = run.table("plan_nobody").set_index("Population").loc["Five rivals"]
+    assert five["Beats all (%)"] > 10 and five["89 or more (%)"] == 0
+    assert run.states(f"{five['Beats all (%)']:.0f}%", f"{five['Best for']:.0f}", 89)
+    best = run.table("plan_nobody").set_index("Population")["Best for"]
+    assert best["With GP-UCB"] > 2 * best["Five rivals"]
+
+
+@pytest.fixture(scope="module")
+def tried(run_notebook):
+    edits = [("[0.04, 0.055, 0.07], [2.5, 3.5, 5]", "[0.04, 0.055, 0.07], [3.5]")]
+    return run_notebook(NAME, tried=True, edits=edits, effect_prior_sd=5, retune=True, **SMALL)
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group(NAME)
+def test_the_search_finds_the_tuned_temperature(tried):
+    assert tried.table("plan_tuning").set_index("τ")["β 3.5"].idxmin() == searchers.TUNED.tau
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group(NAME)
+def test_the_rates_without_followers_are_those_of_plain_resampling(tried):
     rivals = replace(searchers.TUNED, mix=dict(list(searchers.MODEL_MIX.items())[1:]))
     pool = planning.play_paper(rivals.draw(388, np.random.default_rng(1)), 1, workers=1)
     rng, wins = np.random.default_rng(0), []
@@ -120,26 +134,17 @@ def test_without_followers_gp_ucb_wins_the_tests_but_not_the_count(run):
         study = np.vstack([rng.choice(pool.loc[c], n) for c, n in {5: 97, 22: 97}.items()])
         t = stats.ttest_rel(study[:, :1], study[:, 1:]).statistic.min()
         wins.append(t > 0 and jzs_log_bf(t, 194) > np.log(10))
-    five = run.table("plan_nobody").set_index("Population").loc["Five rivals"]
+    five = tried.table("plan_nobody").set_index("Population").loc["Five rivals"]
     assert stats.binomtest(sum(wins), 400, five["Beats all (%)"] / 100).pvalue > 0.001
     assert five["Best for"] == pytest.approx(194 * (pool.idxmax(axis=1) == "GP-UCB").mean())
-    assert five["Beats all (%)"] > 10 and five["89 or more (%)"] == 0
-    assert f"in **{five['Beats all (%)']:.0f}%** of studies of the first" in run.text
-    best = run.table("plan_nobody").set_index("Population")["Best for"]
-    assert best["With GP-UCB"] > 2 * best["Five rivals"]
 
 
 @pytest.mark.slow
-def test_the_search_finds_the_tuned_temperature(run_notebook):
-    edits = [("[0.04, 0.055, 0.07], [2.5, 3.5, 5]", "[0.04, 0.055, 0.07], [3.5]")]
-    run = run_notebook(NAME, edits=edits, retune=True, **SMALL)
-    assert run.table("plan_tuning").set_index("τ")["β 3.5"].idxmin() == searchers.TUNED.tau
-
-
-@pytest.mark.slow
-def test_the_things_to_try(run_notebook):
-    run = run_notebook(NAME, tried=True, effect_prior_sd=5, **SMALL)
-    assert_rates_are_normal(run, 0.045, PRIORS | {"narrow": (0, 0.1), "your own": (0, 5)})
-    rates = run.table("plan_models").query("rival == 'all five' and people == 100 and cards == 12")
+@pytest.mark.xdist_group(NAME)
+def test_the_things_to_try(tried):
+    assert_rates_are_normal(tried, 0.045, PRIORS | {"narrow": (0, 0.1), "your own": (0, 5)})
+    rates = tried.table("plan_models").query(
+        "rival == 'all five' and people == 100 and cards == 12"
+    )
     rate = rates.set_index(["population", "outcome"]).rate["Everyone follows GP-mean"]
     assert rate["wins"] < 0.05 and rate["loses"] > 0.8

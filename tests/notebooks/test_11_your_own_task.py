@@ -27,11 +27,6 @@ def authors(open_data):
     return pd.read_csv(path).replace({"model": {"GP-UCB": "Schulz GP-UCB"}})
 
 
-@pytest.fixture(scope="module")
-def run(open_data, run_notebook):
-    return run_notebook("11_your_own_task", wu_people=12, workers=1)
-
-
 def last_and_best(seen, outcomes):
     return -np.log1p(np.abs(GRID[:, None] - seen[[-1, outcomes.argmax()]]).sum(axis=2))
 
@@ -70,12 +65,10 @@ def agreement(fits, authors):
     return both.groupby("model").apply(lambda own: own["r2_x"].corr(own["r2_y"]))
 
 
-@pytest.mark.lengthy
-def test_held_out_fits_agree_with_the_authors(authors, run):
-    assert (agreement(run.table("own_task_fits"), authors) > 0.98).all()
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
 
-@pytest.mark.lengthy
 def test_the_tables_and_conclusions(run, spatial):
     fits = run.table("own_task_fits")
     assert not run.notices and "simulated" not in fits
@@ -90,12 +83,12 @@ def test_the_tables_and_conclusions(run, spatial):
     assert len(differences) == 10 and (differences["difference"] > 0).all()
     for row in differences.itertuples():
         gaps = r2[row.model] - r2[row.minus]
-        margin = stats.t.ppf(0.975, 11) * gaps.sem()
+        margin = stats.t.ppf(0.975, len(r2) - 1) * gaps.sem()
         assert [row.low, row.high] == pytest.approx([gaps.mean() - margin, gaps.mean() + margin])
     first, second = r2.mean().nlargest(2).index
-    assert f"` {first} ` leads ` {second} `" in run.text
-    (finding,) = (o["data"] for o in run.outputs if o.get("metadata", {}).get("finding"))
-    stated = re.findall(r"\d\.\d\d", finding["text/markdown"])
+    assert run.states(len(r2), first, second)
+    (finding,) = run.findings
+    stated = re.findall(r"\d\.\d\d", finding)
     assert stated == [
         f"{r2[m].mean():.2f}" for m in ("last and best", "Jones GP-UCB", "Schulz GP-UCB")
     ]
@@ -104,11 +97,11 @@ def test_the_tables_and_conclusions(run, spatial):
     effects = run.table("own_task_effects").set_index("parameter")
     gap = medians["smooth"] - medians["rough"] - effects["estimate"]
     assert (gap.abs() < 0.03 * (effects["high"] - effects["low"])).all()
-    assert "` smooth ` minus ` rough `" in run.text
+    assert run.states("smooth", "minus", "rough")
 
     earned = run.table("own_task_replay").set_index("player")["Mean outcome"]
     closest = (earned.drop("people") - earned["people"]).abs().idxmin()
-    assert f"` {closest} ` comes closest" in run.text
+    assert run.states(closest, "closest")
     own = spatial[spatial["participant"].isin(r2.index)].query("4 <= round <= 6")
     steps = np.hypot(*own[["x", "y"]].diff()[own["trial"] > 1].to_numpy().T)
     exact = own.query("trial > 1")["outcome"].mean(), steps.mean(), 100 * (steps == 0).mean()
@@ -117,16 +110,16 @@ def test_the_tables_and_conclusions(run, spatial):
     )
 
 
-@pytest.mark.slow
-def test_held_out_fits_of_everyone_agree_with_the_authors(authors, run_notebook):
-    run = run_notebook("11_your_own_task")
+def test_held_out_fits_agree_with_the_authors(authors, run):
     fits = run.table("own_task_fits")
-    assert not run.notices and fits["participant"].nunique() == 129
     correlations = agreement(fits, authors)
-    print(correlations)
     assert correlations["Schulz GP-UCB"] > 0.98 and correlations["tracker-UCB"] > 0.98
     theirs, ours = (table.groupby("model")["r2"].mean() for table in (authors, fits))
     np.testing.assert_allclose(ours[theirs.index], theirs, atol=0.005)
+
+
+def test_the_conclusions(run):
+    assert run.table("own_task_fits")["participant"].nunique() == 129
     gaps = run.table("own_task_differences").set_index(["model", "minus"])
     assert gaps["low"]["Schulz GP-UCB", "last and best"] < 0
     assert gaps["low"]["last and best", "Jones GP-UCB"] > 0
@@ -137,7 +130,7 @@ def test_held_out_fits_of_everyone_agree_with_the_authors(authors, run_notebook)
 
 @pytest.mark.slow
 def test_the_things_to_try(open_data, run_notebook):
-    run = run_notebook("11_your_own_task", tried=True, wu_people=12, workers=1)
+    run = run_notebook("11_your_own_task", tried=True, wu_people=12)
     assert not run.notices
     fits = run.table("own_task_fits").pivot(index="participant", columns="model")
     assert fits["lapse"]["with lapses"].between(0, 1).all()

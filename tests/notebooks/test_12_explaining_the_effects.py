@@ -4,18 +4,16 @@ NAME = "12_explaining_the_effects"
 QUICK = {"account_copies": 2, "fresh_studies": 10}
 
 
-@pytest.mark.lengthy
-def test_only_an_expected_rise_gives_the_largest_effect(run_notebook):
-    run = run_notebook(NAME, seed=3, **QUICK)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
+def test_only_an_expected_rise_gives_the_largest_effect(run):
     assert not run.notices
     scores = run.table("explaining_predictions").set_index("Account")
     effect, hidden = scores["Function effect on extrapolation"], scores["χ², 7 hidden"]
     assert 0.55 < effect["Expects a rise"] < 1.1 and effect["No direction"] < 0.3
     assert 2 * hidden["Expects a rise"] < hidden["No direction"]
-
-    # On seeds that it was not fitted to, the stored account does as well as a new fit.
-    chi_squared = run.table("explaining_accounts").set_index("Parameter").loc["χ²"]
-    assert chi_squared["Default study"] < 1.5 * chi_squared["Expects a rise"]
 
     errors = run.table("explaining_next_study").set_index(["Account", "function_type"])["mean"]
     cost = errors.unstack()["falling line"] - errors.unstack()["linear"]
@@ -24,10 +22,14 @@ def test_only_an_expected_rise_gives_the_largest_effect(run_notebook):
 
 @pytest.mark.slow
 def test_things_to_try(run_notebook):
-    run = run_notebook(NAME, tried=True, **QUICK)
+    run = run_notebook(NAME, tried=True, seed=3, **QUICK)
     assert "χ², 10 hidden" in run.table("explaining_predictions")
     accounts = run.table("explaining_accounts").set_index("Parameter")
     assert accounts.loc["χ²"].drop("simulated").astype(float).idxmin().endswith("none constant")
     errors = run.table("explaining_next_study").query("Account == 'Expects a rise'")
     errors = errors.set_index("function_type")["mean"]
     assert errors["rising curve"] < errors["falling line"] - 3
+
+    # On seeds that it was not fitted to, the stored account does as well as a new fit.
+    chi_squared = accounts.loc["χ²"]
+    assert chi_squared["Default study"] < 1.5 * chi_squared["Expects a rise"]

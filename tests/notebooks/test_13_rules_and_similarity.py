@@ -64,16 +64,14 @@ def certainty(length_scale):
     return lambda seen, outcomes, at: -100 * gp.fit(seen, outcomes).predict(at, return_std=True)[1]
 
 
-@pytest.fixture(scope="module")
-def run(open_data, run_notebook):
-    return run_notebook(NAME)
-
-
 def row(run, table, predictor, columns=("difference_mean", "difference_low", "difference_high")):
     return run.table(table).set_index("predictor").loc[predictor, list(columns)].to_numpy()
 
 
-@pytest.mark.lengthy
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
 def test_table_2s_errors(run):
     printed, errors = table2_predictions(), run.table("joined_table2").set_index("trial")
     expected = (printed.model - printed.human).abs().groupby(printed.trial).mean()
@@ -81,12 +79,11 @@ def test_table_2s_errors(run):
     flat = (12.5 - printed.human).abs().groupby(printed.trial).mean()
     assert errors["GP"][[1, 3]].tolist() == pytest.approx(flat[[1, 3]].tolist(), abs=0.3)
     rest = errors.drop([1, 3]).mean()
-    assert f"other 6 its error is **{rest.GP:.2f}**" in run.text
+    assert run.states(6, f"{rest.GP:.2f}")
     assert errors["Composite GP"].tolist() == pytest.approx(trial_errors(search.CompositeGP()))
     assert not run.notices
 
 
-@pytest.mark.lengthy
 def test_the_held_out_composite_only_ties_with_the_confidence_model(run):
     variants = np.array([trial_errors(learner) for learner in search.COMPOSITES.values()]).T
     means = run.table("joined_variants")[["seen", "options"]].to_numpy()
@@ -98,26 +95,20 @@ def test_the_held_out_composite_only_ties_with_the_confidence_model(run):
     assert gaps.low[0] < 0 < gaps.high[0]
 
 
-@pytest.mark.lengthy
 def test_the_composite_predicts_fresh_estimates_no_better(run, correlate):
     composite, gp = (
         correlate(lambda *game, each=each: search.predict(each, BOARD, *game).mean, "estimate")
         for each in (search.CompositeGP(), GP)
     )
     assert row(run, "joined_estimates", "Composite GP") == mean_and_interval(composite - gp)
-    assert (
-        f"{composite.mean():.2f} with people's estimates (Jones et al.'s best learner: "
-        f"{gp.mean():.2f})" in run.text
-    )
+    assert run.states(f"{composite.mean():.2f}", f"{gp.mean():.2f}")
     assert (run.table("joined_estimates").difference_low.dropna() < 0).all()
 
 
-@pytest.mark.lengthy
 def test_uncertainty_predicts_confidence_no_better_than_distance(run, correlate):
     near, gp = correlate(nearness()), correlate(lambda *game: -search.predict(GP, BOARD, *game).sd)
     assert row(run, "joined_confidence", "GP") == mean_and_interval(gp - near)
-    assert f"{gp.mean():.2f} with the certainty" in run.text
-    assert f"{near.mean():.2f} with plain nearness" in run.text
+    assert run.states(f"{gp.mean():.2f}", "certainty", f"{near.mean():.2f}", "nearness")
 
     best_gp = max((correlate(certainty(s)) for s in [0.5, 1, 2, 4, 8]), key=np.mean)
     best_cap = max((correlate(nearness(cap)) for cap in [1.5, 2, 3, 5, np.inf]), key=np.mean)

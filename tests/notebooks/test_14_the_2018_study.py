@@ -8,9 +8,11 @@ import pytest
 from scipy import stats
 
 
-@pytest.mark.lengthy
-def test_the_results(run_notebook, open_data):
-    run = run_notebook("14_the_2018_study", open_data=str(open_data), workers=1)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
+
+
+def test_the_results(run, open_data):
     assert not run.notices
     for table in (run.folder / "tables").iterdir():
         assert len(pd.read_csv(table)) < 10, f"{table.name} is no aggregate"
@@ -35,9 +37,9 @@ def test_the_results(run_notebook, open_data):
 
     models = run.table("study2018_models").set_index("model").dropna(subset="printed")
     assert len(models) == 6 and models.r2.abs().max() < 0.02 and not models.beats_random.any()
-    assert "none of their six models beats random choice" in run.text
+    assert run.states("none", "random")
     free = 1 - math.log(math.perm(27, 22)) / (22 * math.log(27))
-    assert f"**{free:.3f}** for 22 cards" in run.text
+    assert run.states(f"{free:.3f}", 22)
     passive = run.table("study2018_scorings").query("People == 'passive'").set_index("Scored among")
     best = passive[models.index].max(axis=1)
     assert best["hidden cards"].max() < 0 and 0.05 < best["all 27 cards"].max() < free
@@ -45,9 +47,9 @@ def test_the_results(run_notebook, open_data):
 
 @pytest.mark.slow
 def test_things_to_try(run_notebook, open_data):
-    run = run_notebook("14_the_2018_study", tried=True, open_data=str(open_data), workers=1)
+    run = run_notebook("14_the_2018_study", tried=True)
     informed = run.table("study2018_people").set_index("Estimates").Active["informed"]
-    assert f"These {informed} searchers" in run.text
+    assert run.states(f"{informed} searchers")
     # Such a GP knows only which cards it has seen, and pays for one parameter.
     scores = run.table("study2018_scorings").set_index(["Scored among", "GP", "People"])
     known = 1 - (np.log(27 - np.arange(22)).sum() + 1) / (22 * np.log(27))

@@ -9,9 +9,8 @@ from funclearn.study import design
 CARDS = np.array(design.LEARNING_CARDS)
 
 
-@pytest.fixture(scope="module")
-def run(run_notebook):
-    return run_notebook("playground", replays=3)
+def test_the_committed_outputs_are_current(run):
+    run.check_committed_outputs()
 
 
 def test_every_chance_follows_from_the_stated_formula(run):
@@ -58,9 +57,9 @@ def test_the_suggestions_do_what_they_say(run):
 
 def test_each_model_replays_the_game_as_it_was_fitted(run):
     fits, games = run.table("playground_game"), run.table("playground_rivals")
-    assert games.true_model.value_counts().to_dict() == dict.fromkeys([*fits.model, "random"], 3)
+    assert games.true_model.value_counts().to_dict() == dict.fromkeys([*fits.model, "random"], 40)
     played = games.query("true_model != 'random'").groupby("true_model").true_tau.first()
     assert played.to_dict() == pytest.approx(fits.set_index("model").tau.to_dict())
     best = fits.model[fits.aic.idxmin()]
-    assert f"{best} came first in {(games.model == best).sum()} of" in run.text
+    assert run.states(best, "first", (games.model == best).sum())
     assert not run.notices
