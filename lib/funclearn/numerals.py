@@ -8,19 +8,68 @@ MISSING = "–"
 
 
 def number(value: float, digits: int = 2) -> str:
-    """Such as −0.47. A missing value is a dash."""
+    """Write a number with a true minus sign.
+
+    Parameters
+    ----------
+    value : float
+        The number.
+    digits : int
+        How many decimals to show.
+
+    Returns
+    -------
+    str
+        The number, or a dash if it is missing.
+
+    Examples
+    --------
+    >>> number(-0.468)
+    '−0.47'
+    """
     if pd.isna(value):
         return MISSING
     return format(value, ".1e" if abs(value) >= 1e7 else f"z.{digits}f").replace("-", "−")
 
 
 def interval(estimate: float, low: float, high: float, digits: int = 2) -> str:
-    """Such as 0.73 [0.61, 0.85]."""
+    """Write an estimate with its interval.
+
+    Parameters
+    ----------
+    estimate : float
+        The estimate.
+    low, high : float
+        The ends of its interval.
+    digits : int
+        How many decimals to show.
+
+    Returns
+    -------
+    str
+        Such as 0.73 [0.61, 0.85].
+    """
     return f"{number(estimate, digits)} [{number(low, digits)}, {number(high, digits)}]"
 
 
 def bayes_factor(log_bf: float) -> str:
-    """From its natural log: two significant digits, or a whole number from 100 to a million."""
+    """Write a Bayes factor.
+
+    Parameters
+    ----------
+    log_bf : float
+        Its natural log.
+
+    Returns
+    -------
+    str
+        Two significant digits, a whole number from 100 to a million, or a bound beyond that.
+
+    Examples
+    --------
+    >>> bayes_factor(2.5), bayes_factor(20)
+    ('12', '> 10⁶')
+    """
     if pd.isna(log_bf):
         return MISSING
     if abs(log_bf) > math.log(1e6):
@@ -31,4 +80,16 @@ def bayes_factor(log_bf: float) -> str:
 
 
 def p_value(p: float) -> str:
+    """Write a p-value.
+
+    Parameters
+    ----------
+    p : float
+        The p-value.
+
+    Returns
+    -------
+    str
+        Three decimals, or "< 0.001".
+    """
     return "< 0.001" if p < 0.001 else number(p, 3)

@@ -34,10 +34,30 @@ def sweep[T, R](
     workers: int = -1,
     scheduler: str | None = None,
 ) -> list[R]:
-    """Return `function(item)` for each item, in order.
+    """Call a function on each of many items, over your cores or a cluster.
 
-    `workers` counts local processes (-1 is every core); `scheduler` is the address of a Dask
-    scheduler to use instead. Each item carries its own seed, so neither changes the result.
+    Parameters
+    ----------
+    function : callable
+        It takes one item.
+    items : iterable
+        Give each its own seed, so that the result does not depend on where it is computed.
+    label : str
+        The label of the progress bar.
+    workers : int
+        How many local processes to use, where −1 is every core.
+    scheduler : str, optional
+        The address of a Dask scheduler to use instead.
+
+    Returns
+    -------
+    list
+        `function(item)` for each item, in order.
+
+    Examples
+    --------
+    >>> sweep(abs, [-3, 1], "Sizes", workers=1)
+    [3, 1]
     """
     count_workers(workers)
     items = list(items)

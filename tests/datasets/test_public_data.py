@@ -7,7 +7,7 @@ import pytest
 
 from funclearn import compare_search_models
 from funclearn.datasets import dynamic_function, function_estimation, kwg
-from funclearn.datasets.open_data import SOURCES
+from funclearn.datasets.open_data import CONVERTERS, SOURCES
 from funclearn.files.writing import csv_text
 from funclearn.search import STRATEGIES, GaussianProcess
 
@@ -16,7 +16,7 @@ BOUNDS = (np.exp(-5), np.exp(5))  # Schulz et al.'s, on λ, β and τ alike
 
 def test_the_pinned_hashes_are_those_of_the_copy(open_data):
     for source in SOURCES:
-        for name, pinned in {} if source.convert else source.files.items():
+        for name, pinned in {} if source.tables else source.files.items():
             assert sha256((open_data / source.folder / name).read_bytes()).hexdigest() == pinned
 
 
@@ -26,9 +26,8 @@ def test_the_pinned_hashes_are_those_of_the_copy(open_data):
 def test_the_originals_convert_to_the_copy(open_data, folder, original):
     if not (path := open_data / "sources" / original).exists():
         pytest.skip(f"needs the authors' original as sources/{original}, which no download saves")
-    (source,) = (source for source in SOURCES if source.folder == folder)
-    tables = source.convert(path.read_bytes())
-    assert list(tables) == source.tables
+    tables = CONVERTERS[folder](path.read_bytes())
+    assert [list(tables)] == [source.tables for source in SOURCES if source.folder == folder]
     for name, table in tables.items():
         assert csv_text(table) == (open_data / folder / f"{name}.csv").read_text(), name
 

@@ -1,8 +1,11 @@
+import gzip
 import json
 import re
+from base64 import b64decode
 from functools import partial
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,17 +15,27 @@ from bs4 import BeautifulSoup
 
 import funclearn as fl
 from funclearn.errors import InputError, Unsupported
-from funclearn.report import Page
+from funclearn.report import Page, charts
 from funclearn.report.charts import Frame, Menu, Slider, explore, explore_file
-from funclearn.report.playground_figures import confidence_chart, prior_chart
 from funclearn.resources import EXPERIMENT
+from funclearn.runner.plan import bundled
 from funclearn.study import design
 from funclearn.tasks import active_link, read_game
 
 RECORDS = Path(__file__).parents[1] / "tasks" / "scripted_records_v1"
 
 
-def test_a_batch_run_saves_every_setting_and_makes_no_widget(monkeypatch, tmp_path):
+@pytest.fixture(scope="module")
+def notebook():
+    """The playground's functions, without its charts being computed."""
+    names = {}
+    for cell in bundled()["playground"].read().cells:
+        if cell.cell_type == "code" and not re.search(r"^(explore|page\.)", cell.source, re.M):
+            exec(cell.source, names)
+    return SimpleNamespace(**names)
+
+
+def test_a_batch_run_saves_every_setting_and_makes_no_widget(monkeypatch, tmp_path, notebook):
     monkeypatch.setenv("FUNCLEARN_BATCH", "1")
     monkeypatch.setattr("funclearn.report.charts.widgets", None)
     shown = []
@@ -30,7 +43,7 @@ def test_a_batch_run_saves_every_setting_and_makes_no_widget(monkeypatch, tmp_pa
 
     def compute(a, b, menu):
         row = {"sd": a, "log_bf": a * b, "yours": True, "label": menu}
-        return Frame(pd.DataFrame([row]), "<b>", prior_chart)
+        return Frame(pd.DataFrame([row]), "<b>", notebook.prior_chart)
 
     controls = {"a": Slider("<i>", 2, [1, 2]), "b": Slider("B", 3, [3, 5])}
     explore(Page(tmp_path), compute, "x", '"><u>', menu=Menu("M", ["p", "q"]), **controls)
@@ -42,6 +55,30 @@ def test_a_batch_run_saves_every_setting_and_makes_no_widget(monkeypatch, tmp_pa
 
     explore_file(Page(), shown.append, "game.json", "Upload")
     assert shown[-1] == "game.json"
+
+
+def layout(html):
+    """A chart's markup and panels, without its numbers."""
+    chart = BeautifulSoup(html, "html.parser").div
+    content = json.loads(gzip.decompress(b64decode(chart.attrs.pop("data-content"))))
+    spec = json.dumps([content["spec"][key] for key in ("vconcat", "config", "title")])
+    return str(chart), re.sub(r"data-\w+", "", spec), list(content["frames"][0][1])
+
+
+@pytest.mark.lengthy
+def test_the_committed_charts_are_those_that_the_code_makes(notebook, monkeypatch):
+    """The site's tests move the committed charts. If this fails, run `make refresh`."""
+    made = []
+    monkeypatch.setenv("FUNCLEARN_BATCH", "1")
+    monkeypatch.setattr(charts, "product", lambda *stops: [next(product(*stops))])
+    monkeypatch.setattr(charts, "_show_still", lambda *_, chart: made.append(chart))
+    cells = [
+        c for c in bundled()["playground"].read().cells if re.search(r"(?m)^explore\(", c.source)
+    ]
+    for cell in cells:
+        exec(cell.source, dict(vars(notebook)))
+        assert layout(made[-1]) == layout(cell.outputs[0].metadata["chart"])
+    assert len(made) == 3
 
 
 def test_a_slider_must_start_at_a_stop():
@@ -59,11 +96,11 @@ def test_a_slider_must_start_at_a_stop():
         (np.arange(200), np.random.default_rng(1).normal(size=200)),
     ],
 )
-def test_any_points_are_all_drawn_with_the_believed_curve(cues, criteria):
+def test_any_points_are_all_drawn_with_the_believed_curve(notebook, cues, criteria):
     pairs = pd.DataFrame({"cue": cues, "criterion": criteria}, dtype=float)
     judgement = fl.judge_relation(pairs.cue, pairs.criterion)
     table = judgement.table().assign(believed=lambda rows: rows.curve == judgement.curve)
-    spec = Frame(table, "", partial(confidence_chart, pairs, judgement)).spec("")
+    spec = Frame(table, "", partial(notebook.confidence_chart, pairs, judgement))._spec("")
     svg = BeautifulSoup(vl_convert.vegalite_to_svg(spec), "html.parser")
     places = {point["transform"] for point in svg.select(".role-mark.mark-symbol path")}
     assert len(places) == len(pairs)

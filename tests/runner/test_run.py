@@ -1,4 +1,4 @@
-"""The runner on three tiny notebooks, with real kernels."""
+"""The runner on three tiny notebooks, with real kernels wherever the kernel matters."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import nbformat
 import pytest
@@ -17,6 +18,7 @@ import funclearn as fl
 from funclearn import cli
 from funclearn.resources import DOCS
 from funclearn.runner import plan, run
+from funclearn.runner.execute import execute
 from funclearn.runner.output import OutputFolder
 from funclearn.runner.plan import make_plan
 
@@ -67,9 +69,22 @@ def out(tmp_path, monkeypatch):
     return tmp_path / "mes résultats {1}"
 
 
+def execute_here(source, parameters, folder, stop):
+    """A stand-in for a kernel, which takes a second to start."""
+    (folder / "notebooks").mkdir(exist_ok=True)
+    shutil.copy(source.path, folder / "notebooks" / f"{source.name}.ipynb")
+    names = {}
+    with suppress(fl.Unsupported):
+        for cell in source.read().cells:
+            exec(cell.source, names)
+            names |= parameters | {"out": folder}
+    return []
+
+
 @pytest.fixture
-def funclearn_run(out, capsys):
-    def funclearn_run(*args):
+def funclearn_run(out, capsys, monkeypatch):
+    def funclearn_run(*args, kernel=False):
+        monkeypatch.setattr(run, "execute", execute if kernel else execute_here)
         status = cli.main(["run", "--out", str(out), *map(str, args)])
         return status, "".join(capsys.readouterr())
 
@@ -83,9 +98,9 @@ def contents(folder):
 
 def test_a_run_records_itself_and_leaves_its_input_alone(out, funclearn_run, tmp_path):
     study = tmp_path / "mon étude"
-    fl.simulate_study(participants=4).write(study)
+    shutil.copytree(STUDY, study)
     before = contents(study)
-    status, said = funclearn_run("--data", study, "-p", "seed", "5")
+    status, said = funclearn_run("--data", study, "-p", "seed", "5", kernel=True)
     assert status == 0
     assert "Skipped the analyses of public data in 07_public" in said
     assert contents(study) == before
@@ -124,7 +139,7 @@ def test_a_notebook_runs_as_far_as_its_public_data_allows(
 ):
     (tmp_path / "open" / "kwg").mkdir(parents=True)  # as after an earlier download
     monkeypatch.setenv("OPEN_DATA", str(tmp_path / "open"))
-    status, said = funclearn_run("07")
+    status, said = funclearn_run("07", kernel=True)
     assert status == 0 and "make open-data" in said
     assert (out / "tables" / "public.csv").exists()
     assert "lacks wu2020" in (out / "notebooks" / "07_public.ipynb").read_text()
@@ -133,14 +148,14 @@ def test_a_notebook_runs_as_far_as_its_public_data_allows(
     (tmp_path / "open/wu2020/participants.csv").write_text(
         "participant,environment,first_task\n1,a,b"
     )
-    assert "Skipped" not in funclearn_run("07")[1]
+    assert "Skipped" not in funclearn_run("07", kernel=True)[1]
     assert "(1, 3)" in (out / "notebooks" / "07_public.ipynb").read_text()
     recorded = json.loads((out / "run.json").read_text())["inputs"]["open_data"]
     assert list(recorded) == ["wu2020/participants.csv"]
 
 
 def test_a_copy_on_a_users_own_table_needs_no_public_data(funclearn_run, copy):
-    status, said = funclearn_run(copy("07_public", "mine.ipynb", PUBLIC, "'my table'"))
+    status, said = funclearn_run(copy("07_public", "mine.ipynb", PUBLIC, "'my table'"), kernel=True)
     assert status == 0 and "Skipped" not in said
 
 
@@ -205,14 +220,14 @@ def test_a_site_that_fails_costs_no_result(out, funclearn_run, monkeypatch, erro
 
 
 def test_the_output_may_not_lie_in_the_study(out, funclearn_run):
-    fl.simulate_study(participants=4).write(out)
+    shutil.copytree(STUDY, out)
     assert "never written to" in funclearn_run("--data", out)[1]
 
 
 def test_a_failed_run_keeps_the_results_and_its_notebook(out, funclearn_run):
     funclearn_run("01")
     before = contents(out)
-    status, said = funclearn_run("01", "-p", "seed", "2", "-p", "ending", "error")
+    status, said = funclearn_run("01", "-p", "seed", "2", "-p", "ending", "error", kernel=True)
     (failed,) = (out / "failed").iterdir()
     assert status == 1
     assert "ZeroDivisionError" in said
@@ -230,14 +245,14 @@ def add_notebook(name, code):
 
 
 def test_each_notebook_owns_its_files_and_the_summary_sees_them_all(out, funclearn_run):
-    add_notebook(plan.SUMMARY, "import os; sorted(os.listdir(f'{out}/tables'))")
+    add_notebook(plan.SUMMARY, "import os; print(sorted(os.listdir(f'{out}/tables')))")
     add_notebook("11_later", WRITES.format(name="later"))
-    assert funclearn_run()[0] == 0
+    status, said = funclearn_run()
+    assert status == 0
     about = json.loads((out / "run.json").read_text())["notebooks"]
     assert about["01_first"]["files"] == ["notebooks/01_first.ipynb", "tables/first.csv"]
     assert about[plan.SUMMARY]["files"] == [f"notebooks/{plan.SUMMARY}.ipynb"]
-    summary = (out / "notebooks" / f"{plan.SUMMARY}.ipynb").read_text()
-    assert "['first.csv', 'later.csv', 'public.csv', 'second.csv']" in summary
+    assert "['first.csv', 'later.csv', 'public.csv', 'second.csv']" in said
 
 
 def test_a_failure_ends_the_notebook_beside_it(out, funclearn_run, tmp_path):
@@ -245,7 +260,7 @@ def test_a_failure_ends_the_notebook_beside_it(out, funclearn_run, tmp_path):
     wait = f"import os, pathlib, time; mark = pathlib.Path({str(mark)!r})\n"
     add_notebook("01_first", wait + "mark.write_text(str(os.getpid())); time.sleep(3600)")
     add_notebook("02_second", wait + "while not mark.exists(): time.sleep(0.1)\n1 / 0")
-    status, said = funclearn_run("-p", "workers", "2")
+    status, said = funclearn_run("-p", "workers", "2", kernel=True)
     assert status == 1 and "02_second stopped with ZeroDivisionError" in said
     assert [path.name[:2] for path in (out / "failed").iterdir()] == ["02"]
     with pytest.raises(ProcessLookupError):
@@ -254,7 +269,7 @@ def test_a_failure_ends_the_notebook_beside_it(out, funclearn_run, tmp_path):
 
 @pytest.mark.parametrize(("ending", "word"), [("skip", "Skipped"), ("fail", "Failed")])
 def test_an_analysis_without_a_result_ends_its_page(out, funclearn_run, ending, word):
-    status, said = funclearn_run("01", "-p", "ending", ending)
+    status, said = funclearn_run("01", "-p", "ending", ending, kernel=True)
     assert status == 0
     assert f"01_first: {word}: the rest of this page. There are no <b>pairs</b>." in said
     last = nbformat.read(out / "notebooks" / "01_first.ipynb", 4).cells[-1]
@@ -262,7 +277,7 @@ def test_an_analysis_without_a_result_ends_its_page(out, funclearn_run, ending, 
 
 
 def test_another_librarys_exception_of_the_same_name_stops_the_run(funclearn_run):
-    status, said = funclearn_run("01", "-p", "ending", "namesake")
+    status, said = funclearn_run("01", "-p", "ending", "namesake", kernel=True)
     assert status == 1
     assert "stopped with Unsupported: of another library" in said
 
@@ -272,27 +287,28 @@ def test_a_users_python3_kernel_does_not_replace_ours(funclearn_run, tmp_path, m
     spec = {"argv": ["false"], "display_name": "Theirs", "language": "python"}
     (theirs / "kernel.json").write_text(json.dumps(spec))
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
-    assert funclearn_run("02")[0] == 0
+    assert funclearn_run("02", kernel=True)[0] == 0
 
 
 def test_a_kernel_that_cannot_start_says_why(funclearn_run, tmp_path, monkeypatch):
     (tmp_path / "ipykernel_launcher.py").write_text("raise ImportError('a broken install')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    status, said = funclearn_run("02")
+    status, said = funclearn_run("02", kernel=True)
     assert status == 1
     assert "ImportError: a broken install" in said
 
 
 def test_a_kernel_that_dies_leaves_its_last_words(funclearn_run):
-    status, said = funclearn_run("01", "-p", "ending", "crash")
+    status, said = funclearn_run("01", "-p", "ending", "crash", kernel=True)
     assert status == 1
     assert "last words" in said
 
 
 def test_a_tilde_is_the_home_folder(out, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(run, "execute", execute_here)
     monkeypatch.chdir(tmp_path)
-    assert cli.main(["simulate", "~/study", "--participants", "4"]) == 0
+    shutil.copytree(STUDY, cli.parser().parse_args(["simulate", "~/study"]).folder)
     assert cli.main(["run", "01", "--data", "~/study", "--out", "~/x"]) == 0
     assert (tmp_path / "home" / "x" / "run.json").exists()
     assert not (tmp_path / "~").exists()
@@ -317,7 +333,7 @@ def test_a_copy_under_a_new_name_joins_its_original_without_overwriting_it(
     mine = copy("02_second", "my copy.ipynb", "str(seed)", "open('beside.txt').read()")
     mine.with_name("beside.txt").write_text("mine")
     funclearn_run("02")
-    assert funclearn_run(mine)[0] == 0
+    assert funclearn_run(mine, kernel=True)[0] == 0
     assert (out / "tables" / "second.csv").read_text() == "1"
     assert (out / "copies" / "my-copy" / "tables" / "second.csv").read_text() == "mine"
     ran = json.loads((out / "run.json").read_text())["notebooks"]
@@ -333,7 +349,7 @@ def test_a_copy_under_our_name_takes_its_place(out, funclearn_run, copy, monkeyp
     assert "Two notebooks are named 01_first" in funclearn_run("01", mine)[1]
     funclearn_run()
     assert "may quote another version of 01_first" in funclearn_run(mine)[1]
-    assert funclearn_run(mine, "02")[0] == 0
+    assert funclearn_run(mine, "02", kernel=True)[0] == 0
     assert contents(out / "tables") == {
         "first.csv": b"mine",
         "second.csv": b"1",
@@ -344,8 +360,8 @@ def test_a_copy_under_our_name_takes_its_place(out, funclearn_run, copy, monkeyp
 def test_data_that_a_copy_names_is_checked_and_recorded(out, funclearn_run, copy):
     mine = copy("01_first", "mine.ipynb", "data: str | None = None", "data = 'pilot'")
     assert "no file or folder" in funclearn_run(mine)[1]
-    fl.simulate_study(participants=4).write(mine.with_name("pilot"))
-    assert funclearn_run(mine)[0] == 0
+    shutil.copytree(STUDY, mine.with_name("pilot"))
+    assert funclearn_run(mine, kernel=True)[0] == 0
     record = json.loads((out / "run.json").read_text())
     assert record["parameters"] == {"data": "pilot"}
     assert "learning.csv" in record["inputs"]["data"]
@@ -406,11 +422,28 @@ def test_a_run_killed_while_moving_in_is_completed_by_the_next(out, funclearn_ru
         assert (out / "tables" / "first.csv").read_text() == "2"
 
 
+def test_an_interrupt_while_moving_in_leaves_the_new_run_whole(out, funclearn_run, monkeypatch):
+    funclearn_run()
+    (plan.NOTEBOOKS / "02_second.ipynb").unlink()
+    move = shutil.move
+
+    def interrupted(source, target):
+        monkeypatch.setattr(shutil, "move", move)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(shutil, "move", interrupted)
+    assert funclearn_run("-p", "seed", "2")[0] == 130
+    written = contents(out)
+    assert json.loads(written.pop("run.json"))["files"].keys() == written.keys()
+    assert contents(out / "tables") == {"first.csv": b"2", "public.csv": b"2"}
+
+
 SECOND_PROCESS = """
-import pathlib, sys, funclearn.resources
+import pathlib, signal, sys, funclearn.resources
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring it
 funclearn.resources.NOTEBOOKS = pathlib.Path(sys.argv[1])
 from funclearn.cli import main
-sys.exit(main(["run", "--out", sys.argv[2], "-p", "seed", "2", "-p", "ending", "hang"]))
+sys.exit(main(["run", "01", "--out", sys.argv[2], "-p", "seed", "2", "-p", "ending", "hang"]))
 """
 
 

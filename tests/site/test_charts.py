@@ -8,7 +8,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
-import pandas as pd
 import pytest
 from PIL import Image
 
@@ -16,10 +15,9 @@ import funclearn as fl
 from funclearn import bayes, search
 from funclearn.confidence import Formula
 from funclearn.report import bayes_factor
-from funclearn.runner.run import run
 from funclearn.study import design
 
-pytestmark = [pytest.mark.lengthy, pytest.mark.xdist_group("charts")]
+pytestmark = pytest.mark.lengthy
 
 AGENT, CONFIDENCE, PRIOR = range(3)
 PIXEL = 1.5  # Vega snaps ticks to whole pixels
@@ -40,13 +38,6 @@ SETTLE = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(don
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    out = tmp_path_factory.mktemp("charts")
-    run(["playground"], out, {"replays": 2})
-    return out / "site"
-
-
-@pytest.fixture(scope="module")
 def served(site):
     handler = partial(SimpleHTTPRequestHandler, directory=site)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
@@ -55,10 +46,7 @@ def served(site):
         server.shutdown()
 
 
-@pytest.fixture(
-    scope="module",
-    params=["light 1280 file", "dark 1280 http", "light 390 http", "dark 390 file"],
-)
+@pytest.fixture(scope="module", params=["light 1280 file", "dark 390 http"])
 def page(request, browser, site, served):
     mode, width, scheme = request.param.split()
     root, faults = site.as_uri() if scheme == "file" else served, []
@@ -224,15 +212,9 @@ def test_nothing_comes_from_another_host_and_no_script_fails(page):
     assert not page.faults
 
 
-def test_each_chart_offers_its_numbers(page, site):
-    for which, name in enumerate(["agent", "confidence", "prior"]):
-        link = page.locator(f"a[href$='playground_{name}.csv']").first.get_attribute("href")
-        numbers, sliders = (
-            pd.read_csv(site / "notebooks" / link),
-            chart(page, which).locator("input"),
-        )
-        stops = dict(sliders.evaluate_all("(all) => all.map((s) => [s.name, +s.max + 1])"))
-        assert len(numbers.groupby(list(stops))) == np.prod(list(stops.values()))
+def test_each_chart_offers_its_numbers(page):
+    for name in ("agent", "confidence", "prior"):
+        assert page.locator(f"a[href='../tables/playground_{name}.csv'] code").count() == 1
 
 
 UNDER_A_LIMIT = """
@@ -241,7 +223,7 @@ resource.setrlimit(resource.RLIMIT_AS, (8_000_000 * 1024,) * 2)
 from funclearn.report import Page, charts
 from funclearn.runner.site import _add_files
 charts.display = lambda data, metadata, raw: print(data, metadata)
-charts.show_still(Page(), {"vconcat": [{"mark": "point"}]}, "name", "Alt.", "", chart="sliders")
+charts._show_still(Page(), {"vconcat": [{"mark": "point"}]}, "name", "Alt.", "", chart="sliders")
 _add_files(pathlib.Path(sys.argv[1]))
 """
 

@@ -61,7 +61,10 @@ def report(tmp_path, monkeypatch):
     cells = [first, *map(v4.new_code_cell, [SETUP, *WITHHELD, *KEPT])]
     nbformat.write(v4.new_notebook(cells=cells), tmp_path / "notebooks" / "01_data.ipynb")
     monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path / "notebooks")
-    monkeypatch.setattr(site, "DOCS", tmp_path / "docs")  # only to build sooner
+    # No manual and no API reference, only to build sooner.
+    (tmp_path / "api.rst").write_text("API\n===\n")
+    monkeypatch.setattr(site, "API", tmp_path / "api.rst")
+    monkeypatch.setattr(site, "DOCS", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)
 
     def report(*options):
@@ -135,11 +138,16 @@ def test_a_downloaded_notebook_falls_back_on_the_default_for_a_named_person(tmp_
     assert values == {"example_participant": None, "seed": 12}
 
 
-@pytest.mark.parametrize("name", plan.bundled())
-def test_our_notebooks_lose_only_their_tables_of_people(tmp_path, name):
+@pytest.fixture(scope="module")
+def many_ids(tmp_path_factory):
     ids = "\n".join(f"{n}\nsim{n:03}" for n in range(727))
+    return privacy(tmp_path_factory.mktemp("ids"), f"participant\n{ids}\n", simulated=False)
+
+
+@pytest.mark.parametrize("name", plan.bundled())
+def test_our_notebooks_lose_only_their_tables_of_people(many_ids, name):
     before, after = (plan.bundled()[name].read() for _ in range(2))
-    privacy(tmp_path, f"participant\n{ids}\n", simulated=False).censor(after)
+    many_ids.censor(after)
     for old, new in zip(before.cells, after.cells, strict=True):
         for shown, left in zip(old.get("outputs", []), new.get("outputs", []), strict=True):
             columns = shown.get("metadata", {}).get("csv", "").partition("\n")[0]

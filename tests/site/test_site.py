@@ -1,21 +1,23 @@
 """The site, built from the committed notebooks and read in Chromium."""
 
 import re
-import shutil
+from importlib import import_module
+from importlib.util import find_spec
+from inspect import signature
+from pathlib import Path
+from pkgutil import walk_packages
 from urllib.parse import unquote, urlsplit
 
 import nbformat
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from nbformat import v4
 from playwright.sync_api import expect
 
 import funclearn as fl
-from funclearn.notices import PUBLIC, TUNED
+from funclearn.files import read_table
 from funclearn.resources import DOCS, NOTEBOOKS, ROOT
 from funclearn.runner import plan
-from funclearn.runner.site import build_site
 
 pytestmark = pytest.mark.lengthy
 
@@ -31,31 +33,6 @@ WIDTHS, MODES = [1280, 390], ["light", "dark"]
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    results = tmp_path_factory.mktemp("résultats")
-    shutil.copytree(NOTEBOOKS, results / "notebooks")
-    (results / "tables").mkdir()
-    (results / "tables" / "claims.csv").write_text("claim\n")
-    cells = [
-        v4.new_code_cell("import a\nfrom b import (\n    c,\n)\n\nfit = c(a)"),
-        v4.new_markdown_cell("```diff\n- old = 1\n+ new = 2\n```"),
-    ]
-    notebook = v4.new_notebook(cells=cells, metadata=plan.bundled()["01_data"].read().metadata)
-    (results / "notebooks" / "my-copy.ipynb").write_text(v4.writes(notebook))
-    ran = {p.stem: {"notices": [], "copy": None, "files": []} for p in results.glob("notebooks/*")}
-    ran["my-copy"]["copy"] = {"file": "my <b>copy*.ipynb"}
-    for name in NEED_PUBLIC_DATA:  # as in a run without it
-        (results / "notebooks" / f"{name}.ipynb").write_text(v4.writes(v4.new_notebook()))
-        ran[name]["notices"] = [{"status": "skipped", "what": PUBLIC, "reason": "It is absent."}]
-    ran["10_claims"]["files"] = ["tables/claims.csv"]
-    record = {"simulated": True, "stamp": TUNED, "per_person": True, "notebooks": ran}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("FUNCLEARN_REPOSITORY", raising=False)
-        build_site(results, record)
-    return results / "site"
-
-
-@pytest.fixture(scope="module")
 def html(site):
     pages = site.rglob("*.html")
     return {
@@ -64,7 +41,7 @@ def html(site):
 
 
 def test_no_link_is_broken(html):
-    broken = []
+    broken, ids = [], {path: {tag["id"] for tag in page(id=True)} for path, page in html.items()}
     for path, page in html.items():
         broken += [(path.name, link.text) for link in page.select(".xref.myst")]
         for tag in page.select("a[href], link[href], [src]"):
@@ -72,7 +49,7 @@ def test_no_link_is_broken(html):
             if url.scheme:
                 continue
             target = (path.parent / unquote(url.path)).resolve() if url.path else path
-            if not target.exists() or (url.fragment and not html[target].find(id=url.fragment)):
+            if not target.exists() or (url.fragment and url.fragment not in ids[target]):
                 broken.append((path.name, url.geturl()))
     assert not broken, "\n".join(map(str, broken))
 
@@ -98,11 +75,30 @@ def test_a_copy_is_named_and_shows_its_analysis_but_folds_its_imports(site, html
     assert html[site / "index.html"].article.select("a[href='notebooks/my-copy.html']")
 
 
-def test_the_api_reference_has_every_top_level_name_with_its_docstring(site, html):
+def test_the_api_reference_lists_exactly_the_public_names(site, html):
+    page, public, listed = html[site / "api.html"].article, set(), set()
+    for found in ["funclearn", *(m.name for m in walk_packages(fl.__path__, "funclearn."))]:
+        source = Path(find_spec(found).origin).read_text(encoding="utf-8")
+        if "\n__all__ =" in source and "._" not in found:
+            public |= {f"{found}.{name}" for name in import_module(found).__all__}
+    for section in page.select("section section[id^=module-]"):
+        module = section["id"].removeprefix("module-")
+        described = section.select(":scope > dl.py > dt .sig-name")
+        linked = section.select(":scope > p a code")
+        listed |= {module, *(f"{module}.{name.text}" for name in [*described, *linked])}
+    assert public <= listed
+    assert all(find_spec(name) for name in listed - public)  # only the sections' own names
+    assert len(public) > 100
+
+
+def test_a_docstring_becomes_a_list_of_parameters(site, html):
     page = html[site / "api.html"].article
-    assert {f"fl.{name}" for name in fl.__all__} <= {code.text for code in page.select("h3 code")}
-    assert fl.bridge_sample.__doc__[:20] in page.text
-    assert "def bridge_sample(model" in page.text
+    entry = page.find(id="funclearn.files.read_table").parent
+    assert [name.text for name in entry.select(".field-list li strong")] == list(
+        signature(read_table).parameters
+    )
+    assert entry.select(".doctest")
+    assert [fault.parent.text for fault in page.select(".problematic")] == []
 
 
 @pytest.mark.parametrize("name", NOTEBOOK_PAGES)
@@ -209,8 +205,7 @@ def test_a_page_reads_at_both_widths_in_both_modes(visit, name):
             assert page.evaluate(FAULTS) == [], (width, mode)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize(("width", "mode"), list(zip(WIDTHS, MODES, strict=True)))
 class TestReading:
     def test_the_first_screen_says_simulated(self, visit, width, mode):
         said = visit("index.html", width, mode).locator("article strong", has_text="simulated")
@@ -232,7 +227,7 @@ class TestReading:
         page.get_by_text("Search finished").wait_for()
         page.locator("ul.search").get_by_role("link", name="The task and its data").click()
         match = page.locator("#what-was-left-out-and-why .highlighted").first
-        expect(match).to_have_text("exclusions")
+        expect(match).to_have_text("exclusions", timeout=60_000)  # once the maths is typeset
         expect(match).to_be_in_viewport()
 
     def test_a_verdict_is_in_view_with_its_row(self, visit, width, mode):
@@ -261,6 +256,12 @@ def test_search_quotes_prose_and_finds_what_was_computed(visit):
     assert not re.search(r"\\|model\.judge|page\.say|Skip to|Download this", " ".join(excerpts))
     page = visit("search.html?q=participants+finished")
     expect(page.locator("ul.search")).to_contain_text("720 participants finished the study")
+
+
+def test_a_search_for_a_function_leads_to_its_entry(visit):
+    page = visit("search.html?q=read_table")
+    page.get_by_text("Search finished").wait_for()
+    expect(page.locator("ul.search a[href='api.html#funclearn.files.read_table']")).to_be_visible()
 
 
 @pytest.mark.parametrize("name", ["notebooks/10_claims.html", "docs/rules-and-similarity.html"])

@@ -9,15 +9,28 @@ import pandas as pd
 
 from funclearn.datasets.open_data import read_columns, require_rows
 
+__all__ = ["OUTCOME_RANGE", "load_samples"]
+
 FILE = "dynamic-function/function_020samples.csv"
 CHOICES = 8  # for each function
 OUTCOME_RANGE = (0, 1)
 
 
 def load_samples(folder: str | Path | None = None) -> pd.DataFrame:
-    """A row per choice: participant, round (the function), kind, trial, x (0 to 1) and outcome.
+    """Read the inputs that people chose.
 
-    `kind` is smooth, rough or flat. People are renumbered, and nothing else about them is read.
+    People are renumbered, and nothing else about them is read.
+
+    Parameters
+    ----------
+    folder : str or Path, optional
+        The folder of all the public data. By default, the one that the variable `OPEN_DATA` names.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per choice: participant, round (the function), kind (smooth, rough or flat), trial, x
+        (0 to 1) and outcome.
     """
     kinds = {"name": str, "seaName": str, "sample_num": int, "x": float, "t": float}
     raw = read_columns(folder, FILE, kinds)

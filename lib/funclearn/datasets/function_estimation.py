@@ -3,7 +3,7 @@
 From Little, Shiffrin and Laham (2024), Memory & Cognition (knowlabUnimelb/FUNCTION_ESTIMATION).
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +11,37 @@ import pandas as pd
 
 from funclearn.datasets.open_data import read_columns, require_rows
 
+__all__ = ["GRID", "SCREEN", "Drawings", "load_drawings"]
+
 SCREEN = (-1, 1)  # in x and in y
 GRID = np.linspace(*SCREEN, 81)
 STIMULI = "function-estimation/function_estimation_stimuli.dat"
 RESPONSES = "function-estimation/function_estimation_responses.dat"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Drawings:
-    """The plots, and what people drew on them."""
+    """The plots, and what people drew on them.
 
-    plots: pd.DataFrame = field(repr=False)  # point_set, n, zoom, function, y_sd
-    points: list[tuple[np.ndarray, np.ndarray]] = field(repr=False)  # each plot's x and y
-    heights: np.ndarray = field(repr=False)  # person × plot × GRID; NaN where nothing was drawn
+    Attributes
+    ----------
+    plots : pandas.DataFrame
+        A row per plot: point_set, n, zoom, function and y_sd.
+    points : list of tuple
+        Each plot's x and y.
+    heights : numpy.ndarray
+        Person × plot × `GRID`, with NaN where nothing was drawn.
+    curves : int
+        How many curves were drawn.
+    """
+
+    plots: pd.DataFrame
+    points: list[tuple[np.ndarray, np.ndarray]]
+    heights: np.ndarray
     curves: int
+
+    def __repr__(self) -> str:
+        return f"Drawings: {self.curves:,} curves by {len(self.heights)} people"
 
     @property
     def inside(self) -> np.ndarray:
@@ -33,7 +50,18 @@ class Drawings:
 
 
 def load_drawings(folder: str | Path | None = None) -> Drawings:
-    """Read every curve onto one grid, by linear interpolation and never beyond its own ends."""
+    """Read every curve onto `GRID`, by linear interpolation and never beyond its own ends.
+
+    Parameters
+    ----------
+    folder : str or Path, optional
+        The folder of all the public data. By default, the one that the variable `OPEN_DATA` names.
+
+    Returns
+    -------
+    Drawings
+        The points that people saw, and their curves.
+    """
     shared = {"person": int, "item": int, "x": float, "y": float}
     kinds = shared | dict.fromkeys(["n", "scale", "function"], int)
     stimuli = read_columns(folder, STIMULI, kinds, names=list(kinds))

@@ -14,6 +14,17 @@ from funclearn.datasets.open_data import read_columns, require_rows
 from funclearn.parallel import progress
 from funclearn.search import GaussianProcess, Task, predict
 
+__all__ = [
+    "AGE_GROUPS",
+    "CHOICES",
+    "OUTCOME_RANGE",
+    "RANDOM_NLL",
+    "load_choices",
+    "load_fits",
+    "rescore",
+    "tiles",
+]
+
 SIDE, ROUNDS, CHOICES = 8, 8, 25
 OUTCOME_RANGE = (0, 50)
 AGE_GROUPS = {"7-8": "7–8", "9-11": "9–11", ">18": "adults"}
@@ -23,14 +34,28 @@ FITS = {"GP-UCB": "rbfucb", "GP-mean": "rbfgreedymean", "GP-uncertainty": "rbfgr
 
 
 def tiles() -> pd.DataFrame:
-    """The options: a row for each tile, with its x and y."""
+    """The options.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each tile, with its x and y.
+    """
     return pd.DataFrame(product(range(SIDE), repeat=2), columns=["x", "y"])
 
 
 def load_choices(folder: str | Path | None = None) -> pd.DataFrame:
-    """A row per tile seen: participant, age_group, round, trial, x, y, outcome and shown.
+    """Read the tiles that people saw. Trial 0 was shown to them, not chosen.
 
-    Trial 0 was shown, not chosen.
+    Parameters
+    ----------
+    folder : str or Path, optional
+        The folder of all the public data. By default, the one that the variable `OPEN_DATA` names.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per tile seen: participant, age_group, round, trial, x, y, outcome and shown.
     """
     file = "kwg/kwgdata.csv"
     kinds = {"agegroup": str, "z": float} | dict.fromkeys(["id", "round", "trial", "x", "y"], int)
@@ -43,7 +68,18 @@ def load_choices(folder: str | Path | None = None) -> pd.DataFrame:
 
 
 def load_fits(folder: str | Path | None = None) -> pd.DataFrame:
-    """The authors' folds: participant, model, held-out round, nll, r2, length_scale, beta, tau."""
+    """Read the authors' own fits.
+
+    Parameters
+    ----------
+    folder : str or Path, optional
+        The folder of all the public data. By default, the one that the variable `OPEN_DATA` names.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per fold: participant, model, the held-out round, nll, r2, length_scale, beta and tau.
+    """
     kinds = {"id": int, "X.1": int} | dict.fromkeys(["X.2", "par1", "par2", "par3"], float)
     tables = []
     for model, name in FITS.items():
@@ -64,13 +100,24 @@ def load_fits(folder: str | Path | None = None) -> pd.DataFrame:
 
 
 def rescore(choices: pd.DataFrame, folds: pd.DataFrame) -> pd.DataFrame:
-    """Each GP-UCB fold's held-out nll from our GP, at the parameters in `folds`, in three ways.
+    """Compute each GP-UCB fold's held-out negative log-likelihood with our GP.
 
-        a = μ + β·√(σ² + 1e-4)        P = softmax(a / τ)
+        a = μ + β·√(σ² + 1e-4)
+        P = softmax(a / τ)
 
-    `plain` is that. `capped` first sets a ≤ 0 to 1e-4 and caps a at 100. `clipped`, the authors'
-    likelihood, then also keeps each P within [1e-5, 0.99999]. `on_floor` counts the choices
-    that this lifts.
+    Parameters
+    ----------
+    choices : pandas.DataFrame
+        From `load_choices`.
+    folds : pandas.DataFrame
+        GP-UCB's rows of `load_fits`, whose parameters are used.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per fold. `plain` follows the equation. `capped` first sets a ≤ 0 to 1e-4 and caps a
+        at 100. `clipped`, the authors' likelihood, then also keeps each P within [1e-5, 0.99999].
+        `on_floor` counts the choices that this lifts.
     """
     task = Task(tiles(), OUTCOME_RANGE, repeats=True)
     rounds = choices.groupby(["participant", "round"]).indices

@@ -1,101 +1,50 @@
 """Other researchers' public data: where it comes from, and where a local copy is.
 
 The project holds none of it. The download is the library's only use of the network.
+An original that holds recruiters' ids or free text is converted in memory, and never saved: its
+converter copies out only the values that it names.
 """
 
+import io
+import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+import tomllib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import requests
 
-from funclearn.datasets import originals
 from funclearn.errors import InputError, NoPublicData
 from funclearn.files.writing import csv_text
 from funclearn.resources import user_path
+from funclearn.study.design import FEATURES
+from funclearn.study.schema import LEFT, RIGHT, Tables
 
 HOST = "https://raw.githubusercontent.com"
 HOW = "download it with `make open-data` or `funclearn open-data DIR`"
+SECOND_SESSIONS = (8, 79)  # the rows of the 2018 study whose people had taken part before
 
 
 @dataclass(frozen=True)
 class Source:
-    folder: str  # ours
-    address: str  # theirs: owner/repository/commit/folder
-    files: Mapping[str, str]  # name: SHA-256
-    # An original that identifies people is never saved. These tables are made from it instead.
-    convert: Callable[[bytes], Mapping[str, pd.DataFrame]] | None = None
+    """An entry of sources.toml."""
+
+    folder: str
+    address: str
+    files: Mapping[str, str]
     tables: Sequence[str] = ()
 
 
-SOURCES = (
-    Source(
-        "dynamic-function",
-        "the-infiltrator/Dynamic-Function/80b1162a5dd70c0d20af060db1603e5056a14029",
-        {
-            "function_020samples.csv": (
-                "cd285cb50b0a07a242758960fd87e685ff51022047f116e58c979da7f30bbcfc"
-            )
-        },
-        originals.convert_dynamic_function,
-        ["function_020samples"],
-    ),
-    Source(
-        "jones2018",
-        "ericschulz/MTT/71e2475c02fff6c35aeac199a19d0009c70a3019",
-        {"mtt_data.csv": "1ee61f48fe15a9d326e53cf9d29e2692f3b081bf6a18050b327513616fc0341b"},
-        originals.convert_jones2018,
-        ["participants", "learning", "estimates", "pairs"],
-    ),
-    Source(
-        "wu2020",
-        "charleywu/cognitivemaps/75b6c57dbc19f98f40d9acca518e1e9a51c3fc75/experimentData",
-        {"full.csv": "13dd29261956d3d2e45558e9f60b439d8d980971e1467763105680d6690c908f"},
-        originals.convert_wu2020,
-        ["participants", "choices", "judgements"],
-    ),
-    Source(
-        "seitz2024",
-        "FlorianSeitz/identifying-similarity-and-rule-based-processes-in-quantitative-judgments/"
-        "51af086113913d74a9179851d9f608ddba708fb1/data/processed",
-        {
-            "experiment1-behavioral.csv": (
-                "5b3e730cd59c90f2208bc84c252912d5779cc881bd7698030f75fdc7f91b7a3f"
-            ),
-            "experiment2-behavioral.csv": (
-                "014e0a6e12d442cd6e889688c20d9c0d3b281ebe37a34497658b15f60e7a9d98"
-            ),
-        },
-    ),
-    Source(
-        "kwg",
-        "ericschulz/kwg/912d1a4f037418792174e51b8d527f86cfdb55c0/B_Data",
-        {
-            "kwgdata.csv": "904acfdbd3ca8e79fd5d6119511b16ce87db669f855f1e71255145df301d7532",
-            "rbfucb.csv": "7347815809f3a4a0685ae1849f493d9c7bc15ea85c907bcf6a5af762fe83583b",
-            "rbfgreedymean.csv": "2018a2bd448688ba66fa0449f384f82d7786c85665e97e8dbceb201aab0d1691",
-            "rbfgreedyvariance.csv": (
-                "46ee530e5fbd002d5f17f162a7addc9462e684a64c517bb2b95b1906057736dc"
-            ),
-        },
-    ),
-    Source(
-        "function-estimation",
-        "knowlabUnimelb/FUNCTION_ESTIMATION/f1f95622d9b446c8aff6d0e5f8df84b1780e9acd/summary_data",
-        {
-            "function_estimation_stimuli.dat": (
-                "bba97809992f3be010163dced612644d2ddad588aa2a3743fbd16d6519ed1ea2"
-            ),
-            "function_estimation_responses.dat": (
-                "5dc83cd8e667812bacdd6b49001ecc68136abe9e54f469799cae62403bf6042a"
-            ),
-        },
-    ),
-)
+SOURCES = [
+    Source(folder, **about)
+    for folder, about in tomllib.loads(Path(__file__).with_name("sources.toml").read_text()).items()
+]
 
 
 def download(folder: str | Path, host: str = HOST, sources: Sequence[Source] = SOURCES) -> Path:
@@ -117,10 +66,12 @@ def _missing(source: Source, folder: Path, host: str) -> dict[Path, bytes]:
     for name, pinned in source.files.items():
         path, url = folder / name, f"{host}/{source.address}/{name}"
         saved = path.is_file() and sha256(path.read_bytes()).hexdigest() == pinned
-        if source.convert:
+        if tables:
             # An earlier download may have saved the original under its table's name.
             if wanted := [t for t in tables if not t.exists() or (saved and t == path)]:
-                made = source.convert(path.read_bytes() if saved else _fetch(url, pinned))
+                made = CONVERTERS[source.folder](
+                    path.read_bytes() if saved else _fetch(url, pinned)
+                )
                 contents |= {table: csv_text(made[table.stem]).encode() for table in wanted}
         elif not path.exists():
             contents[path] = _fetch(url, pinned)
@@ -189,3 +140,104 @@ def require_rows(table: pd.DataFrame, keys: list[str], rows: int, file: str) -> 
         raise InputError(
             f"{file} should have {rows} rows for each {' and '.join(keys)}; {wrong} do not."
         )
+
+
+def _convert_dynamic_function(original: bytes) -> Tables:
+    samples = _read(original, ["name", "seaName", "sample_num", "x", "t"])
+    samples["name"] = [f"p{k + 1:03}" for k in pd.factorize(samples["name"])[0]]
+    return {"function_020samples": samples}
+
+
+def _convert_jones2018(original: bytes) -> Tables:
+    """A study's four tables. The original has no header, and its tenth column is JSON."""
+    tables: dict[str, list[dict]] = defaultdict(list)
+    for number, text in enumerate(_read(original, [9], header=None)[9], start=1):
+        for name, rows in _session(number, json.loads(text)).items():
+            tables[name] += [{"participant": number, **row} for row in rows]
+    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+
+
+def _session(participant: int, session: dict[str, Any]) -> dict[str, list[dict]]:
+    # The screen showed features a, b and c. Which had which weight differed between people.
+    order = [session[f"condition_features_weigth_{weight}"][-1] for weight in (6, 3, 1)]
+
+    def card(key: str, columns: list[str] = FEATURES) -> dict[str, int]:
+        """A card reads a;b;c;outcome;picture."""
+        values = dict(zip("abc", session[key].split(";"), strict=False))
+        return {column: int(values[letter]) for column, letter in zip(columns, order, strict=True)}
+
+    def numbered(stem: str, ending: str) -> list[str]:
+        keys = (f"{stem}_{n}_" for n in range(1, len(session)))
+        return [key for key in keys if key + ending in session]
+
+    learning = [
+        {"trial": trial, **card(key + "card"), "outcome": int(session[key + "card"].split(";")[3])}
+        for trial, key in enumerate(numbered("training_revealed", "card"), start=1)
+    ]
+    estimates = [
+        {"trial_type": kind, **card(key + "card"), "estimate": session[key + "estimated_criterion"]}
+        for kind in ("recall", "interpolation", "extrapolation")
+        for key in numbered(f"test_estimation_{kind}", "card")
+    ]
+    pairs = [
+        {
+            **card(key + "card_a", LEFT),
+            **card(key + "card_b", RIGHT),
+            "choice": "left"
+            if session[key + "chosen_card"] == session[key + "card_a"]
+            else "right",
+        }
+        for key in numbered("test_comparison", "card_a")
+    ]
+    ranking = {n: session[f"ranking_task_feature_{n}"][-1] for n in (1, 2, 3)}
+    person = {
+        "learning_type": session["condition_training_type"],
+        "function_type": "linear",
+        "horizon": len(learning),
+        "first_test": session["condition_tests_order_1"],
+        "check_attempts": session["instructions_check_attempts_counter"],
+        "repeat_worker": int(participant in SECOND_SESSIONS),
+        "screen_order": "".join(order),
+        **{f"rank_{n}": FEATURES[order.index(letter)] for n, letter in ranking.items()},
+    }
+    return {"participants": [person], "learning": learning, "estimates": estimates, "pairs": pairs}
+
+
+def _convert_wu2020(original: bytes) -> Tables:
+    """The choices and judgements of the people who finished both tasks."""
+    tasks = {"spatial": "grid_experimentData", "conceptual": "gabor_experimentData"}
+    table = _read(original, ["id", "environment", "scenario", "completed", *tasks.values()])
+    people, choices, judgements = [], [], []
+    for row in table[table["completed"] == "2"].to_dict("records"):
+        environment = ["rough", "smooth"][int(row["environment"])]
+        people.append((row["id"], environment, list(tasks)[int(row["scenario"])]))
+        for task, column in tasks.items():
+            played = json.loads(row[column])
+            for r, t in product(range(10), range(20)):
+                seen = [played[f"{axis}collect"][r][t] for axis in "xyz"]
+                choices.append((row["id"], task, r + 1, t + 1, *seen))
+            for judged in played["bonusCollect"]["bonusStimuli"]:
+                answer = [judged[key] for key in ("x", "y", "givenValue", "howCertain")]
+                judgements.append((row["id"], task, *answer))
+    return {
+        "participants": pd.DataFrame(people, columns=["participant", "environment", "first_task"]),
+        "choices": pd.DataFrame(
+            choices, columns=["participant", "task", "round", "trial", "x", "y", "outcome"]
+        ),
+        "judgements": pd.DataFrame(
+            judgements, columns=["participant", "task", "x", "y", "estimate", "confidence"]
+        ),
+    }
+
+
+def _read(original: bytes, columns: list, **layout: Any) -> pd.DataFrame:
+    """As text, so that no digit changes. The columns that we skip may be in any encoding."""
+    text = {"dtype": str, "na_filter": False, "encoding_errors": "replace"}
+    return pd.read_csv(io.BytesIO(original), usecols=columns, **text, **layout)
+
+
+CONVERTERS = {
+    "dynamic-function": _convert_dynamic_function,
+    "jones2018": _convert_jones2018,
+    "wu2020": _convert_wu2020,
+}

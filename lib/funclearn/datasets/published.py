@@ -19,7 +19,17 @@ NUMBER = r"(?:[<>] )?-?[0-9]+(?:\.[0-9]+)?"
 
 @dataclass(frozen=True)
 class Printed:
-    """A printed number, and the values that it may stand for: 0.67 is 0.665 to 0.675."""
+    """A printed number, and the values that it may stand for: 0.67 is 0.665 to 0.675.
+
+    Attributes
+    ----------
+    value : float
+        The number as printed.
+    low, high : float
+        The least and the greatest value that would be printed like this.
+    decimals : int
+        How many decimals were printed.
+    """
 
     value: float
     low: float
@@ -28,6 +38,23 @@ class Printed:
 
     @classmethod
     def parse(cls, text: str) -> "Printed":
+        """Read a number or a bound.
+
+        Parameters
+        ----------
+        text : str
+            Such as "0.67" or "> 100".
+
+        Returns
+        -------
+        Printed
+            The number with its rounding.
+
+        Examples
+        --------
+        >>> Printed.parse("> 100")
+        Printed(value=100.0, low=100.0, high=inf, decimals=0)
+        """
         if not re.fullmatch(NUMBER, text):
             raise InputError(f"Expected a number such as 0.67 or a bound such as > 100: {text!r}.")
         value, decimals = float(text.lstrip("<> ")), len(text.partition(".")[2])
@@ -36,29 +63,77 @@ class Printed:
         return cls(value, *bounds.get(text[0], (value - half, value + half)), decimals)
 
     def overlaps(self, low: float, high: float) -> bool:
-        """Whether some value from `low` to `high` would be printed like this."""
+        """Check a range of values against the printed number.
+
+        Parameters
+        ----------
+        low, high : float
+            The ends of the range.
+
+        Returns
+        -------
+        bool
+            Whether some value in the range would be printed like this.
+        """
         return low <= self.high and high >= self.low
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Published:
-    """Every transcribed result; each row has its place in the paper."""
+    """Every transcribed result. Each row has its place in the paper.
 
-    effects: pd.DataFrame  # Jones et al.'s regression coefficients
-    models: pd.DataFrame  # their six search models
-    tests: pd.DataFrame  # their paired tests
-    statements: pd.DataFrame  # both papers' other results, indexed by key
-    predictions: pd.DataFrame  # Doozandeh's Table 2, as numbers with two decimals
+    Attributes
+    ----------
+    effects : pandas.DataFrame
+        Jones et al.'s regression coefficients.
+    models : pandas.DataFrame
+        Their six search models.
+    tests : pandas.DataFrame
+        Their paired tests.
+    statements : pandas.DataFrame
+        Both papers' other results, indexed by key.
+    predictions : pandas.DataFrame
+        Doozandeh's Table 2, as numbers with two decimals.
+    """
+
+    effects: pd.DataFrame
+    models: pd.DataFrame
+    tests: pd.DataFrame
+    statements: pd.DataFrame
+    predictions: pd.DataFrame
 
     def __repr__(self) -> str:
         return "Published: " + ", ".join(f"{len(t)} {name}" for name, t in vars(self).items())
 
     def number(self, key: str) -> Printed:
-        """A statement that is one number."""
+        """Look up a statement that is one number.
+
+        Parameters
+        ----------
+        key : str
+            A label in the index of `statements`.
+
+        Returns
+        -------
+        Printed
+            The number with its rounding.
+        """
         return Printed.parse(self.statements.loc[key, "published"])
 
 
 def read_published() -> Published:
+    """Read the results that the two papers print.
+
+    Returns
+    -------
+    Published
+        The tables. Their numbers stay text, because the digits give the rounding.
+
+    Examples
+    --------
+    >>> len(read_published().models)
+    6
+    """
     statements = [
         _read("jones_statements").assign(paper=JONES),
         _read("doozandeh_statements").assign(paper=DOOZANDEH),
@@ -73,12 +148,24 @@ def read_published() -> Published:
 
 
 def misprints() -> pd.DataFrame:
-    """What looks like a slip of the pen, and how we read it: paper, place, printed, reading."""
+    """What looks like a slip of the pen, and how we read it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per slip: paper, place, printed and reading.
+    """
     return _read("misprints")
 
 
 def assumptions() -> pd.DataFrame:
-    """What we chose where a paper is silent: paper, subject, assumption."""
+    """What we chose where a paper is silent.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per choice: paper, subject and assumption.
+    """
     return _read("assumptions")
 
 

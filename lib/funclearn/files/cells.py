@@ -27,7 +27,19 @@ SHOWN = 30
 
 @dataclass(frozen=True)
 class Problem:
-    """`row` is the row that a spreadsheet shows; 0 means the whole file."""
+    """One thing that is wrong with a table, and where.
+
+    Attributes
+    ----------
+    file : str
+        The file's name, with its sheet if it has one.
+    row : int
+        The row that a spreadsheet shows. 0 means the whole file.
+    column : str
+        The column's name, if it concerns one.
+    message : str
+        What was expected, and what was found.
+    """
 
     file: str
     row: int
@@ -40,7 +52,13 @@ class Problem:
 
 
 class BadInput(InputError):
-    """Every problem found in the input. The message shows the first few."""
+    """Every problem found in the input. The message shows the first few.
+
+    Parameters
+    ----------
+    problems : iterable of Problem
+        They are kept, by file and row, in the attribute `problems`.
+    """
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(problems, key=lambda problem: (problem.file, problem.row))

@@ -17,7 +17,20 @@ MAX_TYPED = 200
 
 
 def read_pairs(path: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Trial, cue and criterion, sorted. A file without a trial column is one trial."""
+    """Read your own pairs of a cue and a criterion.
+
+    Parameters
+    ----------
+    path : str or Path
+        A table with the columns cue and criterion. Without a column trial, it is one trial.
+    columns : dict, optional
+        Pairs of the file's column name and ours, such as `{"dose": "cue"}`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per pair, sorted: trial, cue and criterion.
+    """
     kinds = {"cue": float, "criterion": float}
     table = read_table(path, kinds, {"trial": str}, columns, answers=kinds)
     trials = table["trial"] if "trial" in table else pd.Series("1", index=table.index)
@@ -54,7 +67,22 @@ def _trials_of(table: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.Series, lis
 def read_ratings(
     path: str | Path, pairs: pd.DataFrame, columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
-    """Trial and confidence (0 to 10) for trials of `pairs`, and participant if the file has it."""
+    """Read people's confidence in the relation of each trial.
+
+    Parameters
+    ----------
+    path : str or Path
+        A table with the columns trial and confidence (0 to 10), and perhaps participant.
+    pairs : pandas.DataFrame
+        The trials that were rated, as `read_pairs` returns them.
+    columns : dict, optional
+        Pairs of the file's column name and ours, such as `{"dose": "cue"}`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per rating, sorted: trial, participant if the file has it, and confidence.
+    """
     table = read_table(
         path,
         {"trial": str, "confidence": float},
@@ -100,9 +128,23 @@ def read_predictions(
 
 
 def parse_pairs(cues: str, criteria: str) -> pd.DataFrame:
-    """Cue and criterion from two text boxes, typed or pasted from a spreadsheet.
+    """Read pairs from two text boxes, typed or pasted from a spreadsheet.
 
-    As in a file, a pair with an empty or missing cell is left out, and counted in `attrs["blank"]`.
+    Parameters
+    ----------
+    cues, criteria : str
+        Numbers, between spaces, commas, semicolons, tabs or line breaks.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns cue and criterion. As in a file, a pair with an empty or missing cell is left
+        out, and counted in `attrs["blank"]`.
+
+    Examples
+    --------
+    >>> parse_pairs("1 2 3", "2,5; NA; 7").to_numpy().tolist()
+    [[1.0, 2.5], [3.0, 7.0]]
     """
     x, y = _entries("Cues", cues), _entries("Criteria", criteria)
     if len(x) != len(y):

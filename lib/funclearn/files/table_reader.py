@@ -41,13 +41,41 @@ def read_table(
     columns: Mapping[str, str] | None = None,
     answers: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Read a table, or raise `BadInput` with every problem in it.
+    """Read a table as people really save it, and check its known columns.
 
-    `required` and `optional` give each known column's kind: `str`, `float` or `int`. Their cells
-    may not be empty, but a row without one of the `answers` is left out, and counted in
-    `attrs["blank"]`. `columns` pairs the file's column names with ours. Other columns are kept.
-    The index holds each row's number in the file, for use in messages. In a workbook, the one
-    sheet that has the required columns is read.
+    In a workbook, the one sheet that has the required columns is read.
+
+    Parameters
+    ----------
+    path : str or Path
+        A CSV, TSV or xlsx file.
+    required : dict
+        Each column that must be there, with its kind: `str`, `float` or `int`. No cell may be
+        empty.
+    optional : dict, optional
+        The same for columns that may be absent. Any other column is kept unchecked.
+    columns : dict, optional
+        Pairs of the file's column name and ours, such as `{"dose": "cue"}`.
+    answers : collection of str
+        Columns that may have empty cells. Those rows are left out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Its index holds each row's number in the file, and `attrs["blank"]` counts the rows left
+        out.
+
+    Raises
+    ------
+    BadInput
+        With every problem in the file.
+
+    Examples
+    --------
+    >>> from funclearn.resources import DOCS
+    >>> people = read_table(DOCS / "example-study" / "participants.csv", {"horizon": int})
+    >>> int(people.index[0])
+    2
     """
     rows, problems = scan_table(user_path(path), required, optional or {}, columns, None, answers)
     table = rows.dropna(subset=list(answers))

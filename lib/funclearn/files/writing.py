@@ -37,7 +37,15 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a new file; `read_table` gives the same text back."""
+    """Write CSV that no spreadsheet takes for formulas. `read_table` gives the same text back.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Its index is not written.
+    path : Path
+        A file that does not exist yet.
+    """
     with path.open("xb") as file:
         file.write(csv_text(table).encode())
 

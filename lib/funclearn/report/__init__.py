@@ -11,8 +11,7 @@ from funclearn.report.figures import (
     trials_figure,
     verdict_figure,
 )
-from funclearn.report.page import Page, literal
-from funclearn.report.style import plain
+from funclearn.report.page import Page, literal, plain
 
 __all__ = [
     "SIMULATED",

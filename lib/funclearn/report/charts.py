@@ -30,8 +30,9 @@ from PIL import Image
 
 from funclearn.errors import InputError, NotConverged
 from funclearn.notices import SIMULATED
-from funclearn.report.page import DPI, Page, literal
-from funclearn.report.style import COLOURS, WIDTH
+from funclearn.report.page import COLOURS, DPI, WIDTH, Page, literal
+
+__all__ = ["FRAME", "Frame", "Menu", "Slider", "Text", "explore", "explore_file"]
 
 FRAME = alt.NamedData("frame")  # stands for a frame's table in a chart
 PIXELS = round(100 * WIDTH)
@@ -56,7 +57,17 @@ vl_convert.register_font_directory(f"{matplotlib.get_data_path()}/fonts/ttf")
 
 @dataclass(frozen=True)
 class Slider:
-    """It starts at `value`, and stops at each of `stops`."""
+    """A control that works both in a running notebook and on the site.
+
+    Parameters
+    ----------
+    label : str
+        The text beside it.
+    value : float
+        Where it starts.
+    stops : sequence of float
+        The values that it can take.
+    """
 
     label: str
     value: float
@@ -71,14 +82,22 @@ class Slider:
 class Frame:
     """What one setting of the controls shows.
 
-    `chart` is called once, so whatever a slider changes must be in `table`.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The numbers to draw. A chart refers to them as `FRAME`.
+    sentence : str
+        What they say.
+    chart : callable
+        Returns an `altair.vconcat` of panels. For the site it is called once, so whatever a slider
+        changes must be in `table`.
     """
 
     table: pd.DataFrame
     sentence: str
     chart: Callable[[], alt.VConcatChart]
 
-    def spec(self, stamp: str) -> Spec:
+    def _spec(self, stamp: str) -> Spec:
         spec = self.chart().to_dict(validate=False)
         rows = json.loads(self.table.to_json(orient="records", double_precision=15))
         return spec | {
@@ -89,7 +108,7 @@ class Frame:
         }
 
 
-def show_still(page: Page, spec: Spec, name: str, text: str, caption: str, **about: str) -> None:
+def _show_still(page: Page, spec: Spec, name: str, text: str, caption: str, **about: str) -> None:
     """Show and save a chart as a picture, with `text` for those who cannot see it."""
     if not _can_draw():  # the site's chart is drawn in the browser, so it is still there
         display({"text/plain": f"{text} {NO_PICTURE}"}, metadata=about, raw=True)
@@ -114,7 +133,7 @@ def _can_draw() -> bool:
     return limit == resource.RLIM_INFINITY or limit > 80 * 2**30
 
 
-def chart_html(spec: Spec, sliders: dict[str, Slider], frames: Iterable[Frame], text: str) -> str:
+def _chart_html(spec: Spec, sliders: dict[str, Slider], frames: Iterable[Frame], text: str) -> str:
     """`frames` holds every setting of the sliders, with the last slider moving fastest."""
     panels = [panel | {"width": "container"} for panel in spec["vconcat"]]
     content = {
@@ -157,16 +176,37 @@ def _short(cell: object) -> object:
 
 @dataclass(frozen=True)
 class Menu:
+    """A menu in a running notebook. On the site it stays at its first option.
+
+    Parameters
+    ----------
+    label : str
+        The text beside it.
+    options : sequence of str
+        What it offers.
+    """
+
     label: str
     options: Sequence[str]
 
     @property
     def value(self) -> str:
+        """The option that it starts at."""
         return self.options[0]
 
 
 @dataclass(frozen=True)
 class Text:
+    """A text box in a running notebook. On the site it keeps its first text.
+
+    Parameters
+    ----------
+    label : str
+        The text beside it.
+    value : str
+        The text that it starts with.
+    """
+
     label: str
     value: str
 
@@ -179,17 +219,31 @@ def explore(
     simulated: bool = False,
     **controls: Slider | Menu | Text,
 ) -> None:
-    """Show the frame that `compute` gives for the controls' values, whenever one of them changes.
+    """Show a chart with controls, and redraw it whenever one of them changes.
 
-    For the site, every setting of the sliders is computed and saved in the table `name`. Menus and
-    text boxes stay at their first values there.
+    For the site, every setting of the sliders is computed beforehand, and saved as a table.
+
+    Parameters
+    ----------
+    page : Page
+        The notebook's page.
+    compute : callable
+        Takes each control's value by its name, and returns a `Frame`.
+    name : str
+        The name of the saved picture and table.
+    alt : str
+        What the chart shows, for people who cannot see it.
+    simulated : bool
+        Whether to stamp it as simulated.
+    **controls : Slider, Menu or Text
+        One for each argument of `compute`.
     """
     stamp = SIMULATED * simulated
     alt = f"{stamp}. {alt}" if stamp else alt
 
     def draw(**values: Any) -> None:
         frame = compute(**values)
-        show_still(page, frame.spec(stamp), name, alt, caption="")
+        _show_still(page, frame._spec(stamp), name, alt, caption="")
         page.say(frame.sentence)
         page.table(frame.table.assign(**values), name, show=False, simulated=simulated)
 
@@ -206,10 +260,10 @@ def explore(
         for setting in product(*(slider.stops for slider in sliders.values()))
     }
     first = compute(**start)
-    spec = first.spec(stamp)
+    spec = first._spec(stamp)
     settings = ", ".join(f"{slider.label} = {slider.value:g}" for slider in sliders.values())
-    html = chart_html(spec, sliders, frames.values(), alt)
-    show_still(page, spec, name, alt, f"{settings}. {first.sentence}", chart=html)
+    html = _chart_html(spec, sliders, frames.values(), alt)
+    _show_still(page, spec, name, alt, f"{settings}. {first.sentence}", chart=html)
     numbers = pd.concat({key: frame.table for key, frame in frames.items()}, names=list(sliders))
     page.table(numbers, name, show=False, simulated=simulated)
     if page.out:
@@ -219,7 +273,19 @@ def explore(
 def explore_file(
     page: Page, draw: Callable[[str | Path | None], None], file: str | None, label: str
 ) -> None:
-    """Call `draw` with `file`, and again with each file that the user uploads."""
+    """Show something about a file, and again about each file that the user uploads.
+
+    Parameters
+    ----------
+    page : Page
+        The notebook's page.
+    draw : callable
+        Takes a file's path, or None, and shows its results.
+    file : str or None
+        The file to start with, and the only one on the site.
+    label : str
+        The text on the button.
+    """
     if _in_batch():
         draw(file)
         return

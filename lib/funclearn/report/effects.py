@@ -14,8 +14,7 @@ from scipy.stats import gaussian_kde
 from funclearn.claims.printed_effects import ESTIMATE, PRINTED
 from funclearn.errors import NotConverged, Unsupported
 from funclearn.numerals import bayes_factor, interval
-from funclearn.report.page import Page, literal
-from funclearn.report.style import COLOURS, GREY, WIDTH, plain
+from funclearn.report.page import COLOURS, GREY, WIDTH, Page, literal, plain
 from funclearn.study.analyses import WIDE, Analysis, supported_signs
 
 __all__ = ["effects_table", "label", "posterior_figure", "show_effects", "show_missing"]

@@ -4,7 +4,7 @@ Every notebook imports this file, so each figure imports what only it needs.
 """
 
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -19,7 +19,7 @@ from funclearn.datasets.published import Printed
 from funclearn.errors import InputError
 from funclearn.inputs import as_floats
 from funclearn.numerals import number
-from funclearn.report.style import COLOURS, GREY, WIDTH, plain
+from funclearn.report.page import COLOURS, GREY, WIDTH, plain
 
 if TYPE_CHECKING:
     from funclearn.bayes import Regression
@@ -30,9 +30,24 @@ VERDICT_COLOURS = [COLOURS[2], COLOURS[0], COLOURS[5], COLOURS[1], COLOURS[3], "
 
 
 def plot_fit(fit: "Regression", x: str, by: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the data, and the expected outcome with its 95% interval, against the predictor `x`.
+    """Draw a regression's data, and the expected outcome with its 95% interval.
 
-    Each value of `by` gets a colour. Other predictors are averaged over that colour's own trials.
+    Parameters
+    ----------
+    fit : Regression
+        From `fl.regress`.
+    x : str
+        The predictor on the horizontal axis.
+    by : str, optional
+        A predictor whose values get a colour each. Other predictors are averaged over that colour's
+        own trials.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
     from funclearn.bayes.expressions import as_factor
     from funclearn.bayes.predict import average_predictions
@@ -96,7 +111,20 @@ def plot_fit(fit: "Regression", x: str, by: str | None = None, ax: Axes | None =
 
 
 def judgement_figure(cues: ArrayLike, criteria: ArrayLike, judgement: "Judgement") -> Figure:
-    """The pairs with the chosen curve, beside the confidence that each curve would give."""
+    """Draw pairs with the chosen curve, beside the confidence that each curve would give.
+
+    Parameters
+    ----------
+    cues, criteria : array-like
+        The pairs.
+    judgement : Judgement
+        From `fl.judge_relation` on those pairs.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     figure, (left, right) = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 3))
     _draw_judgement(left, np.asarray(cues), np.asarray(criteria), judgement, None)
     left.set(xlabel="Cue", ylabel="Criterion", title=_verdict(judgement).capitalize())
@@ -124,22 +152,29 @@ def trials_figure(
     predictions: pd.DataFrame | None = None,
     bounds: tuple[float, float] | None = None,
 ) -> Figure:
-    """A panel for each judgement, with the printed `predictions` (model, human) if given.
+    """Draw a panel for each trial's judgement.
 
-    `bounds` are the ends of a scale that cues and criteria share.
+    Parameters
+    ----------
+    pairs : pandas.DataFrame
+        The columns trial, cue and criterion.
+    judgements : dict
+        Each trial's `Judgement`.
+    predictions : pandas.DataFrame, optional
+        Printed predictions to mark: trial, cue, model and human.
+    bounds : tuple of float, optional
+        The ends of a scale that cues and criteria share.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
     """
     across = min(len(judgements), 4)
     down = -(-len(judgements) // across)
     height, shared = max(1.85 * down + 0.6, 3), bounds is not None
-    figure, axes = plt.subplots(
-        down,
-        across,
-        layout="constrained",
-        figsize=(WIDTH, height),
-        squeeze=False,
-        sharex=shared,
-        sharey=shared,
-    )
+    figure = plt.figure(figsize=(WIDTH, height), layout="constrained")
+    axes = figure.subplots(down, across, squeeze=False, sharex=shared, sharey=shared)
     for ax, (trial, judgement) in zip(axes.flat, judgements.items(), strict=False):
         rows = pairs[pairs["trial"] == trial]
         _draw_judgement(ax, rows["cue"].to_numpy(), rows["criterion"].to_numpy(), judgement, bounds)
@@ -179,14 +214,16 @@ def _draw_judgement(
     grid = grid[fit.defined(grid)]
     ax.plot(grid, fit.predict(grid, bounds), color=COLOURS[0], label="Our curve")
     if (dropped := fit.weights == 0).any():
-        hollow: dict[str, Any] = {
-            "mfc": "white",
-            "mec": "black",
-            "mew": 0.8,
-            "ms": 3.5,
-            "zorder": 4,
-        }
-        ax.plot(x[dropped], y[dropped], "o", **hollow, label="Given no weight")
+        ax.plot(
+            x[dropped],
+            y[dropped],
+            "wo",
+            mec="k",
+            mew=0.8,
+            ms=3.5,
+            zorder=4,
+            label="Given no weight",
+        )
 
 
 def _verdict(judgement: "Judgement") -> str:
@@ -196,13 +233,35 @@ def _verdict(judgement: "Judgement") -> str:
 
 
 def trial_label(label: Hashable) -> str:
-    """A trial's name, short enough for a figure and safe from being typeset."""
+    """Shorten a trial's name for a figure.
+
+    Parameters
+    ----------
+    label : hashable
+        The name.
+
+    Returns
+    -------
+    str
+        At most 16 characters, safe from being typeset.
+    """
     text = " ".join(str(label).split())
     return plain(text if len(text) <= 16 else f"{text[:15]}…")
 
 
 def verdict_figure(claims: pd.DataFrame) -> Figure:
-    """How many results of each topic got each verdict."""
+    """Draw how many results of each topic got each verdict.
+
+    Parameters
+    ----------
+    claims : pandas.DataFrame
+        From `claims.check_claims`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     from funclearn.claims import VERDICTS
 
     figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.9), sharex=True)
@@ -223,7 +282,18 @@ def verdict_figure(claims: pd.DataFrame) -> Figure:
 
 
 def bayes_factor_figure(implied: pd.DataFrame) -> Figure:
-    """Printed Bayes factors beside those that the intervals imply; bars span the rounding."""
+    """Draw printed Bayes factors beside those that the intervals imply. Bars span the rounding.
+
+    Parameters
+    ----------
+    implied : pandas.DataFrame
+        From `claims.implied_bayes_factors`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 1 + 0.4 * len(implied)))
     y, limits = np.arange(len(implied)), (1e-3, 1e4)
     readings = {
@@ -254,7 +324,18 @@ def bayes_factor_figure(implied: pd.DataFrame) -> Figure:
 
 
 def cards_figure(revealed: dict[tuple[int, ...], float]) -> Figure:
-    """The 27 learning cards, with the outcome showing on those in `revealed`."""
+    """Draw the 27 learning cards, as people see them.
+
+    Parameters
+    ----------
+    revealed : dict
+        The outcome to show on a card, under the tuple of its three features.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     from funclearn.study import design
 
     figure, axes = plt.subplots(layout="constrained", figsize=(WIDTH, 3.5))

@@ -1,4 +1,4 @@
-"""What a notebook shows and saves."""
+"""What a notebook shows and saves, and the one style of its figures and tables."""
 
 import io
 import re
@@ -15,6 +15,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+import seaborn as sns
 from IPython.display import display
 from matplotlib.figure import Figure
 
@@ -22,13 +23,48 @@ from funclearn.errors import NotConverged, Unsupported
 from funclearn.files.writing import csv_text
 from funclearn.notices import NO_MATHS, SIMULATED, Notice, drawn_text
 from funclearn.numerals import MISSING, number
-from funclearn.report.style import COLOURS, use_style
 
+# Okabe and Ito's colour-blind-safe set: blue, vermilion, green, orange, purple, sky, yellow.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442"]
+GREY = "#767676"
+WIDTH = 7.5  # inches; a page shows 100 pixels to the inch
 DPI = 150
 
 
+def plain(text: object) -> str:
+    """Protect a figure's label, since a user's text may hold dollar signs.
+
+    Parameters
+    ----------
+    text : object
+        The label.
+
+    Returns
+    -------
+    str
+        Text that Matplotlib shows as it is.
+    """
+    return str(text).replace("$", r"\$")
+
+
 def literal(text: object) -> str:
-    """Markdown that shows `text` as it is, whatever it holds."""
+    """Protect a user's text in a sentence for `Page.say`.
+
+    Parameters
+    ----------
+    text : object
+        Any text.
+
+    Returns
+    -------
+    str
+        Markdown that shows the text as it is, on one line.
+
+    Examples
+    --------
+    >>> literal('*a*')
+    '` *a* `'
+    """
     line = " ".join(str(text).split())
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{fence} {line} {fence}"
@@ -36,29 +72,70 @@ def literal(text: object) -> str:
 
 @dataclass(frozen=True)
 class Page:
-    """A notebook's output. With a folder `out`, figures and tables are saved there too.
+    """A notebook's output. Making one also sets the style of every figure.
 
-    `simulated` stamps them: with the usual words if it is True, or with its own, a study's `stamp`.
+    Parameters
+    ----------
+    out : str or Path, optional
+        A folder in which figures and tables are saved too.
+    simulated : bool or str
+        Stamps figures, tables and findings: with the usual words if it is True, or with its own,
+        such as a study's `stamp`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as out:
+    ...     Page(out, simulated=True).table(pd.DataFrame({"b": [0.5]}), "slope", show=False)
+    ...     Path(out, "tables", "slope.csv").read_text().split()
+    ['b,simulated', '0.5,True']
     """
 
     out: str | Path | None = None
     simulated: bool | str = False
 
     def __post_init__(self) -> None:
-        use_style()
+        _use_style()
 
     def say(self, markdown: str) -> None:
+        """Show computed prose.
+
+        Parameters
+        ----------
+        markdown : str
+            The text. Put a user's words through `literal`.
+        """
         display({"text/markdown": markdown}, raw=True)
 
     def finding(self, markdown: str, simulated: bool | str | None = None) -> None:
-        """Say a conclusion that the site's front page repeats, with a link to its section."""
+        """Say a conclusion that the site's front page repeats, with a link to its section.
+
+        Parameters
+        ----------
+        markdown : str
+            The conclusion, with its caveat.
+        simulated : bool or str, optional
+            The stamp, if it differs from the page's.
+        """
         about = {"finding": True, "stamp": self._stamp(simulated)}
         display({"text/markdown": markdown}, metadata=about, raw=True)
 
     def figure(
         self, plot: Any, name: str | None, alt: str, simulated: bool | str | None = None
     ) -> None:
-        """Show a figure, or the figure of some axes or of a seaborn grid."""
+        """Show a figure, save it as PNG and PDF, and close it.
+
+        Parameters
+        ----------
+        plot : Figure, Axes or seaborn grid
+            The figure, or something that is drawn on it.
+        name : str or None
+            The name of its files. Without one, it is named after its content.
+        alt : str
+            What it shows, for people who cannot see it.
+        simulated : bool or str, optional
+            The stamp, if it differs from the page's.
+        """
         figure: Figure = plot.figure
         if stamp := self._stamp(simulated):
             alt = f"{stamp}. {alt}"
@@ -77,7 +154,23 @@ class Page:
         width: int,
         **metadata: str,
     ) -> None:
-        """Show and save a finished picture, `width` pixels wide. `drawn` is the text in it."""
+        """Show and save a picture that Matplotlib did not draw.
+
+        Parameters
+        ----------
+        png : bytes
+            The picture.
+        pdf : callable
+            Returns it as a PDF. It is called only if the page saves files.
+        name : str or None
+            The name of its files.
+        alt : str
+            What it shows, for people who cannot see it.
+        width : int
+            Its width on the page, in pixels.
+        **metadata : str
+            For the site. `drawn` is the text in the picture.
+        """
         name = name or f"figure_{sha256(png).hexdigest()[:8]}"
         if path := self._path("figures", name, "png"):
             path.write_bytes(png)
@@ -97,28 +190,65 @@ class Page:
         show: bool = True,
         simulated: bool | str | None = None,
     ) -> None:
-        """Show a table, and save it if it has a name. Its row labels become columns.
+        """Show a table, and save it as CSV if it has a name.
 
         On a user's data, a table with a column `participant` is kept off the site.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame or pandas.Series
+            Its row labels become columns.
+        name : str, optional
+            The name of its file.
+        digits : int
+            How many decimals to show. The file has them all.
+        show : bool
+            False only saves it.
+        simulated : bool or str, optional
+            The stamp, if it differs from the page's.
         """
         stamp = self._stamp(simulated)
-        table = flat(table)
+        table = _flat(table)
         csv = csv_text(table.assign(simulated=True) if stamp else table)
         if path := self._path("tables", name, "csv"):
             path.write_bytes(csv.encode())
         if show:
-            html = table_html(table, digits, caption=stamp)
+            html = _table_html(table, digits, caption=stamp)
             display({"text/html": html}, metadata={"name": name, "csv": csv}, raw=True)
 
     def skipped(self, what: str, reason: object) -> None:
+        """Say that the design cannot support an analysis. A run lists it at the end.
+
+        Parameters
+        ----------
+        what : str
+            The analysis.
+        reason : str or Exception
+            Why not.
+        """
         _show(Notice("skipped", what, str(reason)))
 
     def failed(self, what: str, reason: object) -> None:
+        """Say that an estimate did not converge. A run lists it at the end.
+
+        Parameters
+        ----------
+        what : str
+            The analysis.
+        reason : str or Exception
+            What went wrong.
+        """
         _show(Notice("failed", what, str(reason)))
 
     @contextmanager
     def attempt(self, what: str) -> Iterator[None]:
-        """Show an analysis as skipped or failed, with the reason, and carry on."""
+        """In a `with` block, show an analysis as skipped or failed, with the reason, and carry on.
+
+        Parameters
+        ----------
+        what : str
+            The analysis.
+        """
         try:
             yield
         except Unsupported as reason:
@@ -136,6 +266,25 @@ class Page:
         path = Path(self.out) / folder / f"{name}.{suffix}"
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+def _use_style() -> None:
+    sns.set_theme(
+        context="paper",
+        style="ticks",
+        palette=COLOURS,
+        font="DejaVu Sans",
+        rc={
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": 10,
+            "axes.linewidth": 0.8,
+            "figure.figsize": (WIDTH, 3),
+            "image.cmap": "cividis",
+            "legend.frameon": False,
+            "pdf.fonttype": 42,
+        },
+    )
 
 
 def _write_above(figure: Figure, stamp: str) -> None:
@@ -159,7 +308,7 @@ def _show(notice: Notice) -> None:
     display(notice.data, metadata=notice.metadata, raw=True)
 
 
-def format_cell(cell: object, digits: int) -> str:
+def _format_cell(cell: object, digits: int) -> str:
     if cell is None or cell is pd.NA or cell != cell:
         return MISSING
     if pd.api.types.is_bool(cell):
@@ -171,7 +320,7 @@ def format_cell(cell: object, digits: int) -> str:
     return str(cell)
 
 
-def flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
+def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
     """The table with one row of headings, and with its row labels as columns.
 
     An innermost index of whole numbers without a name only counts the rows, and is dropped.
@@ -195,13 +344,13 @@ def flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(labels, rows.index), rows], axis=1)
 
 
-def table_html(table: pd.DataFrame, digits: int, caption: str = "") -> str:
+def _table_html(table: pd.DataFrame, digits: int, caption: str = "") -> str:
     # Inline, because notebook viewers drop style sheets and align everything right.
     sides = ["right" if pd.api.types.is_any_real_numeric_dtype(t) else "left" for t in table.dtypes]
 
     def row(tag: str, cells: tuple[object, ...]) -> str:
         inner = "".join(
-            f'<{tag} style="text-align:{side}">{escape(format_cell(cell, digits))}</{tag}>'
+            f'<{tag} style="text-align:{side}">{escape(_format_cell(cell, digits))}</{tag}>'
             for side, cell in zip(sides, cells, strict=True)
         )
         return f"<tr>{inner}</tr>\n"

@@ -12,10 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from funclearn.errors import InputError, Unsupported
-from funclearn.report.style import COLOURS, GREY, WIDTH, plain
+from funclearn.report.page import COLOURS, GREY, WIDTH, plain
 from funclearn.search import MODELS, Comparison
 from funclearn.search.models import RANDOM, WEIGHT
 from funclearn.search.replay import PEOPLE, as_list
+
+__all__ = ["comparison_figure", "parameters_figure", "replay_figure", "trials_figure"]
 
 # Cool colours for the Gaussian process, warm ones for the linear learner.
 MODEL_COLOURS = dict(zip(MODELS, [COLOURS[i] for i in (0, 5, 2, 1, 3, 4)], strict=True))
@@ -24,7 +26,7 @@ SYMBOLS = {"tau": "τ", "beta": "β", "length_scale": "λ"}
 MOST_LABELS = 32
 
 
-def model_colours(models: Iterable[str]) -> list[str]:
+def _model_colours(models: Iterable[str]) -> list[str]:
     """The paper's models keep their colours, and any other takes one that is free."""
     names, known = list(models), MODEL_COLOURS | {RANDOM: GREY, PEOPLE: "black"}
     taken = {known.get(name) for name in names}
@@ -33,7 +35,18 @@ def model_colours(models: Iterable[str]) -> list[str]:
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
-    """Each model's pseudo-R², its spread over people and its best-fit count, by condition."""
+    """Draw each model's pseudo-R² with its spread over people, and its best-fit count.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `fl.compare_search_models`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     summaries, scores = comparison.summary(), comparison.wide("r2")
     levels = scores.index.unique(comparison.condition) if comparison.condition else [None]
     size = (WIDTH, len(levels) + 0.36 * len(summaries))
@@ -42,7 +55,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
     for (fit, count), level in zip(grid, levels, strict=True):
         summary = summaries if level is None else summaries.loc[level]
         people = scores if level is None else scores.xs(level, level=comparison.condition)
-        rows, colours = np.arange(len(summary)), model_colours(summary.index)
+        rows, colours = np.arange(len(summary)), _model_colours(summary.index)
         fit.barh(rows, summary["r2"], 0.72, color=colours, alpha=0.85)
         # Random choice, in the last row, scores 0 by definition.
         spread = people.quantile([0.05, 0.95]).to_numpy()
@@ -64,7 +77,20 @@ def comparison_figure(comparison: Comparison) -> Figure:
 
 
 def parameters_figure(comparison: Comparison, model: str) -> Figure:
-    """A histogram of each of a model's parameters, with the fits on a bound set apart."""
+    """Draw a histogram of each of a model's parameters, with the fits on a bound set apart.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `fl.compare_search_models`.
+    model : str
+        One of its models.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     fits = comparison.fits[comparison.fits["model"] == model]
     names = [name for name in fits if f"{name}_on_bound" in fits and fits[name].notna().any()]
     if not names:
@@ -99,7 +125,26 @@ def trials_figure(
     condition: Hashable = None,
     rounds: Collection[Hashable] | None = None,
 ) -> Figure:
-    """One person's beliefs and choice probabilities by option and choice, rounds end to end."""
+    """Draw one person's beliefs and choice probabilities, by option and choice.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `fl.compare_search_models`.
+    participant : hashable
+        The person's id.
+    model : str
+        One of its models.
+    condition : hashable, optional
+        Which of the person's conditions to show, if the comparison has them.
+    rounds : collection, optional
+        Which rounds to show, end to end. By default, all.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     trials = comparison.trial_by_trial(participant, model, condition)
     trials = trials if rounds is None else trials[trials["round"].isin(as_list(rounds))]
     if trials.empty:
@@ -143,11 +188,24 @@ def trials_figure(
 
 
 def replay_figure(replayed: pd.DataFrame, by: str | None = None) -> Figure:
-    """Models' learning curves and step sizes over people's, in a row for each level of `by`."""
+    """Draw models' learning curves and step sizes over people's.
+
+    Parameters
+    ----------
+    replayed : pandas.DataFrame
+        From `search.replay_models`.
+    by : str, optional
+        A column whose levels get a row each.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
     if by and by not in replayed:
         raise InputError(f"`by` must be one of the columns {list(replayed)}, not {by!r}")
     players = list(replayed["player"].unique())
-    colours = dict(zip(players, model_colours(players), strict=True))
+    colours = dict(zip(players, _model_colours(players), strict=True))
     parts = list(replayed.groupby(by, sort=False)) if by else [("", replayed)]
     figure = plt.figure(figsize=(WIDTH, 0.5 + 2.5 * len(parts)), layout="constrained")
     grid = figure.subplots(len(parts), 2, squeeze=False, sharex="col", sharey="col")

@@ -65,6 +65,12 @@ class Article:
     copy: str | None = None  # the name of the user's file
     tables: tuple[str, ...] = ()  # those that it saved, and that the site may offer
 
+    @property
+    def label(self) -> str:
+        """`04_search_models` is "04 Search models", because the pages cite each other by number."""
+        words = self.name.replace("_", " ")
+        return re.sub(r"[^\W\d]", lambda letter: letter[0].upper(), words, count=1)
+
 
 def lacked_open_data(about: Record) -> bool:
     return any(notice["what"] == PUBLIC for notice in about["notices"])

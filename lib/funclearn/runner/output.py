@@ -7,7 +7,6 @@ each file with its hash, which is how a later run tells our files from the user'
 import hashlib
 import json
 import shutil
-import signal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -95,12 +94,12 @@ class OutputFolder:
         """Replace the previous run with the draft."""
         files = {name: sha256(self.draft / name) for name in sorted(files_under(self.draft))}
         self.check_replaceable(files)
-        outdated = sorted(self.previous()["files"].keys() - files.keys())
-        (self.draft / ".outdated").write_text(json.dumps(outdated))
         (self.draft / RECORD).write_text(json.dumps(record | {"files": files}, indent=2) + "\n")
-        with _uninterrupted():
+        try:
             self.draft.rename(self._ready)
             self._move_in()
+        finally:
+            self._move_in()  # the rest, after an interrupt
         for failed in (self.path / "failed").glob("*.ipynb"):
             if failed.stem.endswith(f"-{sha256(failed)[:8]}"):
                 self._remove(failed)
@@ -116,10 +115,10 @@ class OutputFolder:
     def _move_in(self) -> None:
         """Safe to repeat. run.json comes last, so a half-moved run cannot pass as whole."""
         if (self._ready / RECORD).exists():
-            (self.path / RECORD).unlink(missing_ok=True)
-            for name in json.loads((self._ready / ".outdated").read_text()):
+            new = files_under(self._ready) - {RECORD}
+            for name in [*(self.previous()["files"].keys() - new), RECORD]:
                 self._remove(self.path / name)
-            for name in [*sorted(files_under(self._ready) - {RECORD, ".outdated"}), RECORD]:
+            for name in [*sorted(new), RECORD]:
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(self._ready / name, self.path / name)
         shutil.rmtree(self._ready, ignore_errors=True)
@@ -136,16 +135,3 @@ class OutputFolder:
             f"{self.path} holds files that funclearn did not write, or that were edited since: "
             f"{', '.join(names[:5])}{more}. Move them away, or choose another output folder."
         )
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _INTERRUPTS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
-_INTERRUPTS = (signal.SIGINT, signal.SIGTERM)

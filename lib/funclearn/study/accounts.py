@@ -26,7 +26,7 @@ GUESSERS_2018 = {"constant": 0.17, "guessing": 0.19}
 class Account:
     """A population of GP learners who remember with noise, and allow for that. Units are fruits.
 
-    With u the features minus 3, an agent's prior has the mean and kernel
+    With u the features minus 3, an agent's prior has the mean and kernel::
 
         m(u) = 20 + hunch + rise · Σ u,    hunch ~ Normal(0, hunch_sd),
         k(u, u′) = 10² + slope_sd² · u·u′ + bend_sd² · exp(−|u − u′|² / 2).

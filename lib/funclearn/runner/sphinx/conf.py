@@ -1,14 +1,22 @@
-"""Sphinx's settings for the site."""
+"""Sphinx's settings for the site, and its hooks: the API reference, links to files, and search."""
 
-import sys
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-sys.path.append(str(Path(__file__).parent))
+from docutils import nodes
+from sphinx.application import Sphinx
+
+import funclearn
 
 project = html_title = "funclearn"
 author = "the funclearn developers"
 language = "en"
-extensions = ["myst_nb", "sphinx_copybutton", "doctree_hooks"]
+extensions = ["myst_nb", "sphinx_copybutton", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 templates_path = ["templates"]
 
 myst_enable_extensions = ["amsmath", "dollarmath"]
@@ -16,10 +24,20 @@ myst_dmath_allow_digits = False  # $1.40 is money
 myst_dmath_allow_space = False
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
+myst_heading_slug_func = "mdit_py_plugins.anchors.index.slugify"
 highlight_language = "none"
 nb_execution_mode = "off"
 mathjax_path = "tex-svg-full.js"
 mathjax4_config = {"options": {"enableMenu": False}}
+
+default_role = "literal"
+add_module_names = False
+autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_typehints = "none"  # the docstrings give the types
+autodoc_preserve_defaults = True
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
 html_theme_options = {
@@ -35,4 +53,97 @@ html_js_files = ["site.js", "charts.js"]
 html_show_search_summary = False  # it would quote menus, TeX and code
 html_copy_source = False
 html_scaled_image_link = False
-html_use_index = False
+html_use_index = html_domain_indices = False
+
+SECTIONS: dict[str, list[dict[str, str]]] = {}
+
+
+def list_public_names(app: Sphinx, page: str, source: list[str]) -> None:
+    """Complete a page that ends with the comment `.. public names`."""
+    if page == "api" and source[0].endswith(".. public names\n"):
+        source[0] += "\n" + "\n\n".join(_reference())
+
+
+def _reference() -> Iterator[str]:
+    """A section for each `__all__`. A name that is in several is described in one of them."""
+    library, modules = Path(funclearn.__file__).parent, []
+    for file in library.rglob("*.py"):
+        name = ".".join(file.relative_to(library.parent).with_suffix("").parts)
+        name = name.removesuffix(".__init__")
+        if "._" not in name and re.search("^__all__", file.read_text(encoding="utf-8"), re.M):
+            modules.append(name)
+    public = {name: _members(name) for name in sorted(modules)}
+    for module, members in public.items():
+        yield f"{module}\n{'-' * len(module)}\n\n.. automodule:: {module}\n   :no-members:"
+        homes = {name: _home(name, thing, public) or module for name, thing in members.items()}
+        if links := [f":py:obj:`~{home}.{name}`" for name, home in homes.items() if home != module]:
+            yield f"It offers these from other sections: {', '.join(links)}."
+        for name, thing in members.items():
+            if not _is_code(thing):
+                value = f"\n   :value: {thing!r}" if isinstance(thing, str | float | int) else ""
+                yield f".. py:data:: {name}{value}"
+            elif homes[name] == module:
+                yield f".. auto{'class' if inspect.isclass(thing) else 'function'}:: {name}"
+
+
+def _is_code(thing: object) -> bool:
+    return inspect.isclass(thing) or inspect.isroutine(thing)
+
+
+def _home(name: str, thing: Any, public: dict[str, dict[str, Any]]) -> str:
+    """Of the modules that offer a function or class, the nearest to where it is defined."""
+    places = [place for place in public if _is_code(thing) and public[place].get(name) is thing]
+    return max(places, key=lambda p: (thing.__module__.startswith(p), len(p)), default="")
+
+
+def _members(name: str) -> dict[str, Any]:
+    """A module that a package offers has a section of its own."""
+    module = import_module(name)
+    members = {key: getattr(module, key, module) for key in sorted(module.__all__, key=str.lower)}
+    return {key: thing for key, thing in members.items() if not inspect.ismodule(thing)}
+
+
+def link_files(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """`tables/claims.csv` becomes a link if the site has that file."""
+    for code in list(doctree.findall(nodes.literal)):
+        path = code.astext()
+        named = re.fullmatch(r"(?:[\w-]+/)+[\w-]+\.\w+", path.partition("?")[0])
+        if named and Path(app.outdir, named[0]).is_file() and "refuri" not in code.parent:
+            address = "../" * page.count("/") + path
+            code.replace_self(nodes.reference("", "", code.deepcopy(), refuri=address))
+
+
+def keep_sections(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """Search quotes a section's prose. Its code and tables only decide where a result leads."""
+    SECTIONS[page] = []
+    for section in doctree.findall(nodes.section):
+        own = [child for child in section if not isinstance(child, nodes.section)]
+        paragraphs = (p for child in own for p in child.findall(nodes.paragraph))
+        prose = " ".join(_words(p) for p in paragraphs if not isinstance(p.parent, nodes.entry))
+        rest = re.sub(r"<[^>]*>", " ", " ".join(child.astext() for child in own))
+        SECTIONS[page].append(
+            {
+                "id": section["ids"][0],
+                "title": _words(section[0]),
+                "prose": " ".join(prose.split()),
+                "words": " ".join(sorted(set(re.findall(r"\b\w{1,40}\b", rest.lower())))),
+            }
+        )
+
+
+def _words(node: nodes.Node) -> str:
+    if isinstance(node, nodes.math | nodes.math_block | nodes.raw):
+        return "" if isinstance(node, nodes.raw) else "…"
+    return node.astext() if isinstance(node, nodes.Text) else "".join(map(_words, node.children))
+
+
+def write_sections(app: Sphinx, error: Exception | None) -> None:
+    # A script, because a page opened from a file may not fetch.
+    Path(app.outdir, "sections.js").write_text(f"const SECTIONS = {json.dumps(SECTIONS)};\n")
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("source-read", list_public_names)
+    app.connect("doctree-resolved", link_files)
+    app.connect("doctree-resolved", keep_sections)
+    app.connect("build-finished", write_sections)

@@ -31,6 +31,7 @@ function excerpt(prose) {
 function improve(result) {
   const link = result.querySelector("a");
   const [file, anchor] = link.getAttribute("href").split("#");
+  if (anchor?.includes("funclearn.")) return; // a name in the API reference
   const sections = SECTIONS[file.replace(/\.html$/, "")];
   const best =
     sections.find((section) => section.id === anchor) ??
