@@ -3,9 +3,6 @@
 from funclearn.bayes._engines.gaussian import Statistics
 from funclearn.bayes.bridge import Evidence, bridge_sample
 from funclearn.bayes.exact import (
-    Calibration,
-    check_calibration,
-    draw_bayes_factors,
     exact_log_bf,
     exact_log_evidence,
     sensitivity,
@@ -19,16 +16,13 @@ from funclearn.bayes.ttest import PairedTest, jzs_log_bf, paired_test
 
 __all__ = [
     "BayesFactor",
-    "Calibration",
     "Evidence",
     "PairedTest",
     "Prior",
     "Regression",
     "Statistics",
     "bridge_sample",
-    "check_calibration",
     "compare",
-    "draw_bayes_factors",
     "drop_constant_terms",
     "exact_log_bf",
     "exact_log_evidence",

@@ -1,12 +1,10 @@
 """Exact Bayes factors without sampling, for a Gaussian model with at most one random effect."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from funclearn.bayes._engines import grid
 from funclearn.bayes._engines.gaussian import (
@@ -20,10 +18,6 @@ from funclearn.bayes.formulas import INTERCEPT
 from funclearn.bayes.prior import Predictors, Prior, checked_prior, moments
 from funclearn.errors import InputError, Unsupported
 from funclearn.inputs import match_rows
-from funclearn.parallel import progress
-
-BINS = 5
-ALPHA = 0.001  # how often a correct Bayes factor may fail, over all bins
 
 
 def summarise(formula: str, table: pd.DataFrame, family: str | None = None) -> Statistics:
@@ -162,104 +156,3 @@ def sensitivity(
     prior = checked_prior(prior)
     full = [exact_log_evidence(statistics, prior.with_term_sd(statistics, term, sd)) for sd in sds]
     return np.array(full) - exact_log_evidence(statistics, prior, term)
-
-
-def draw_bayes_factors(
-    data_sets: int, people: int, trials: int, scale: float, seed: int
-) -> pd.DataFrame:
-    """Toss a coin for an effect, draw parameters from the prior and data from them, and test.
-
-    The model is `y ~ x + (1 | person)`, with two equal groups.
-
-    Parameters
-    ----------
-    data_sets : int
-        How many to draw; at least 200.
-    people, trials : int
-        The number of people in a data set, and of trials for each person.
-    scale : float
-        The scale of every prior.
-    seed : int
-        Makes the draws repeatable.
-
-    Returns
-    -------
-    pandas.DataFrame
-        `has_effect` and `log_bf` for each data set, which `check_calibration` takes.
-    """
-    if not all(isinstance(n, int) for n in (data_sets, people, trials)):
-        raise InputError("The numbers of data sets, people and trials must be whole.")
-    if data_sets < 200 or people < 4 or trials < 2:
-        raise InputError("Calibration needs at least 200 data sets, 4 people and 2 trials.")
-    prior, x = Prior(scale, scale, scale), np.arange(people) % 2
-    rng, rows = np.random.default_rng(seed), []
-    for _ in progress(range(data_sets), "Calibrating"):
-        has_effect = rng.random() < 0.5
-        intercept, effect = rng.normal(0, scale, 2)
-        sigma, sd = scale * np.abs(rng.standard_cauchy(2))
-        means = rng.normal(intercept + has_effect * effect * x, np.sqrt(sd**2 + sigma**2 / trials))
-        within = sigma**2 * rng.chisquare(people * (trials - 1))
-        statistics = summarise_people({"x": x}, means, trials, within)
-        rows.append((has_effect, exact_log_bf(statistics, "x", prior)))
-    return pd.DataFrame(rows, columns=["has_effect", "log_bf"])
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """Whether Bayes factors mean what they say.
-
-    Attributes
-    ----------
-    bins : pandas.DataFrame
-        Each bin's mean `probability`, its `share` with an effect, its number of `data_sets`, and
-        the range that chance allows, from `low` to `high`.
-    brier : float
-        The mean squared error of the probabilities. A coin scores 0.25.
-    calibrated : bool
-        Whether every bin's share is within chance.
-    informative : bool
-        Whether the probabilities clearly beat a coin.
-    """
-
-    bins: pd.DataFrame
-    brier: float
-    calibrated: bool
-    informative: bool
-
-    @property
-    def passed(self) -> bool:
-        """Whether they are both calibrated and informative."""
-        return self.calibrated and self.informative
-
-
-def check_calibration(has_effect: pd.Series, log_bf: pd.Series | float) -> Calibration:
-    """Of the data sets given probability p = BF / (1 + BF), a share p must really have an effect.
-
-    A Bayes factor that is always 1 meets that condition, so it must also beat a coin.
-
-    Parameters
-    ----------
-    has_effect : pandas.Series
-        Whether each data set was drawn with an effect.
-    log_bf : pandas.Series or float
-        The log Bayes factor that each was given.
-
-    Returns
-    -------
-    Calibration
-    """
-    from scipy.stats import binom, norm
-
-    has_effect, log_bf = match_rows({"has_effect": has_effect, "log_bf": log_bf})
-    sets = pd.DataFrame({"share": has_effect.astype(float), "probability": expit(log_bf)})
-    groups = sets.groupby(np.minimum(sets.probability * BINS // 1, BINS - 1).rename("bin"))
-    bins = groups.mean().assign(data_sets=groups.size())
-    low, high = binom.interval(1 - ALPHA / BINS, bins.data_sets, bins.probability)
-    bins = bins.assign(low=low / bins.data_sets, high=high / bins.data_sets)
-    errors = (sets.probability - sets.share) ** 2
-    return Calibration(
-        bins=bins.reset_index(drop=True),
-        brier=float(errors.mean()),
-        calibrated=bool(bins.share.between(bins.low, bins.high).all()),
-        informative=bool(errors.mean() + norm.isf(ALPHA) * errors.sem() < 0.25),
-    )
