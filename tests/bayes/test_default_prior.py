@@ -10,6 +10,7 @@ from scipy import special, stats
 from funclearn import Prior, regress
 from funclearn.bayes import exact_log_bf, exact_log_evidence, sensitivity, summarise
 from funclearn.bayes._engines.gaussian import integrate_out
+from funclearn.bayes.prior import prior_rows
 
 FORMULAS = [
     "y ~ a * b + (1 | person)",
@@ -130,7 +131,7 @@ def test_the_intercept_is_that_of_the_uncentred_columns(formula):
 
 def test_a_number_for_the_intercept_is_a_prior_on_the_prediction_at_zero():
     statistics = summarise("y ~ a * b", table := unbalanced().eval("a = a + 5").eval("b = b + 3"))
-    rows = Prior(intercept_sd=7).rows(statistics)[:, :-1]
+    rows = prior_rows(Prior(intercept_sd=7), statistics)[:, :-1]
     at_zero = statistics.design.fixed.matrix(table[:1].assign(a=0, b=0))
     assert np.linalg.norm(at_zero @ np.linalg.inv(rows)) == pytest.approx(7)
 

@@ -42,7 +42,7 @@ def test_evidence_matches_the_reference(reference):
 @given(st.integers(0, 10**6), st.sampled_from(["1", "1 + b", "0 + w", "1 + w + b", "1 + kind"]))
 def test_likelihood_and_coefficients_match_the_dense_normal(seed, effects):
     formula, table = f"y ~ w * b + kind + ({effects} | g)", ragged(seed)
-    statistics = summarise(formula, table).under(Prior(5, 2, 1))
+    statistics = summarise(formula, table)._under(Prior(5, 2, 1))
     design = statistics.design
     x, z = design.x.to_numpy(), design.z.to_numpy()
     root = np.random.default_rng(seed).normal(size=(z.shape[1],) * 2)

@@ -15,7 +15,7 @@ from funclearn.bayes._engines.gaussian import (
 )
 from funclearn.bayes.design import build_design
 from funclearn.bayes.formulas import INTERCEPT
-from funclearn.bayes.prior import Predictors, Prior, checked_prior, moments
+from funclearn.bayes.prior import Predictors, Prior, checked_prior, moments, with_term_sd
 from funclearn.errors import InputError, Unsupported
 from funclearn.inputs import match_rows
 
@@ -154,5 +154,6 @@ def sensitivity(
         A log Bayes factor for each of `sds`.
     """
     prior = checked_prior(prior)
-    full = [exact_log_evidence(statistics, prior.with_term_sd(statistics, term, sd)) for sd in sds]
+    priors = (with_term_sd(prior, statistics, term, sd) for sd in sds)
+    full = [exact_log_evidence(statistics, each) for each in priors]
     return np.array(full) - exact_log_evidence(statistics, prior, term)

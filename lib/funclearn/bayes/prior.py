@@ -90,11 +90,6 @@ class Prior:
         ):
             raise InputError(f"`coefficient_mean` maps terms to finite numbers, not {means!r}.")
 
-    def centres(self, x: Predictors) -> tuple[bool, bool]:
-        """Whether X and Z are centred. A prior in numbers applies to the columns as they are."""
-        has_default = len(self._given(x)) < sum(term != INTERCEPT for term in x.terms)
-        return self._centred or has_default, self.sd_scale is None
-
     def coefficient_sds(self, x: Predictors) -> dict[str, float]:
         """The prior SD that each coefficient has on this data, the intercept's apart.
 
@@ -108,54 +103,66 @@ class Prior:
         dict
             An SD for each column, in the data's own units.
         """
-        sds = np.linalg.norm(np.linalg.inv(self.rows(x)[:, :-1]), axis=1).tolist()
+        sds = np.linalg.norm(np.linalg.inv(prior_rows(self, x)[:, :-1]), axis=1).tolist()
         return {name: sd for name, sd in zip(x.columns, sds, strict=True) if name != INTERCEPT}
 
-    def with_term_sd(self, x: Predictors, term: str, sd: float) -> "Prior":
-        """The same prior, but for one term. A sensitivity curve must change nothing else."""
-        changed = np.delete(x.columns, x.kept(term)).tolist()
-        sds = self._given(x) | dict.fromkeys(changed, sd)
-        return replace(self, coefficient_sd=sds, _centred=self.centres(x)[0])
 
-    def rows(self, x: Predictors, without: str | None = None) -> np.ndarray:
-        """The prior as pseudo-observations [A m], such that Aβ − m is standard normal."""
-        given, order = self._given(x), self._order(x, without)
-        means = _by_column(x, self.coefficient_mean or {})
-        if unscaled := [name for name in means if name not in given]:
-            raise InputError(f"The prior gives `{unscaled[0]}` a mean, so it needs an SD too.")
-        if self.intercept_sd:
-            given[INTERCEPT] = self.intercept_sd
-        rows = np.linalg.qr(_default_rows(x, order), mode="r")[: len(order)]
-        for i, j in enumerate(order):
-            if (name := x.columns[j]) in given:
-                weights = x.at_zero[order] if name == INTERCEPT else np.eye(len(order))[i]
-                rows[i] = np.append(weights, means.get(name, 0)) / given[name]
-        return rows[:, [*np.argsort(order), -1]]
+def centres(prior: Prior, x: Predictors) -> tuple[bool, bool]:
+    """Whether X and Z are centred. A prior in numbers applies to the columns as they are."""
+    has_default = len(_given(prior, x)) < sum(term != INTERCEPT for term in x.terms)
+    return prior._centred or has_default, prior.sd_scale is None
 
-    def default_blocks(self, x: Predictors, without: str | None) -> list[np.ndarray]:
-        """Which of the `rows` hold the intercept's default prior, and which the slopes'."""
-        names = np.array(x.columns)[self._order(x, without)]
-        level = names == INTERCEPT
-        return [level & (self.intercept_sd is None), ~level & ~np.isin(names, [*self._given(x)])]
 
-    def sd_scales(self, x: Predictors, z_sds: np.ndarray) -> np.ndarray:
-        """The half-Cauchy scales of σ, and of each random effect's SD times its predictor's."""
-        if self.sd_scale is None:
-            return np.full(1 + len(z_sds), x.outcome_sd)
-        return self.sd_scale * np.append(1, z_sds)
+def with_term_sd(prior: Prior, x: Predictors, term: str, sd: float) -> Prior:
+    """The same prior, but for one term. A sensitivity curve must change nothing else."""
+    changed = np.delete(x.columns, x.kept(term)).tolist()
+    sds = _given(prior, x) | dict.fromkeys(changed, sd)
+    return replace(prior, coefficient_sd=sds, _centred=centres(prior, x)[0])
 
-    def _order(self, x: Predictors, without: str | None) -> list[int]:
-        # In a triangular A, a row is one coefficient's prior given those after it. Named ones go
-        # last, so that replacing their rows leaves the others' priors as they are.
-        given = self._given(x)
-        return sorted(x.kept(without), key=lambda j: x.columns[j] in given)
 
-    def _given(self, x: Predictors) -> dict[str, float]:
-        """The SDs that are stated as numbers, by column."""
-        sds = self.coefficient_sd
-        if not isinstance(sds, Mapping):
-            return {name: sds for name in x.columns if sds and name != INTERCEPT}
-        return _by_column(x, sds)
+def prior_rows(prior: Prior, x: Predictors, without: str | None = None) -> np.ndarray:
+    """The prior as pseudo-observations [A m], such that Aβ − m is standard normal."""
+    given, order = _given(prior, x), _order(prior, x, without)
+    means = _by_column(x, prior.coefficient_mean or {})
+    if unscaled := [name for name in means if name not in given]:
+        raise InputError(f"The prior gives `{unscaled[0]}` a mean, so it needs an SD too.")
+    if prior.intercept_sd:
+        given[INTERCEPT] = prior.intercept_sd
+    rows = np.linalg.qr(_default_rows(x, order), mode="r")[: len(order)]
+    for i, j in enumerate(order):
+        if (name := x.columns[j]) in given:
+            weights = x.at_zero[order] if name == INTERCEPT else np.eye(len(order))[i]
+            rows[i] = np.append(weights, means.get(name, 0)) / given[name]
+    return rows[:, [*np.argsort(order), -1]]
+
+
+def default_blocks(prior: Prior, x: Predictors, without: str | None) -> list[np.ndarray]:
+    """Which of the `prior_rows` hold the intercept's default prior, and which the slopes'."""
+    names = np.array(x.columns)[_order(prior, x, without)]
+    level = names == INTERCEPT
+    return [level & (prior.intercept_sd is None), ~level & ~np.isin(names, [*_given(prior, x)])]
+
+
+def sd_scales(prior: Prior, x: Predictors, z_sds: np.ndarray) -> np.ndarray:
+    """The half-Cauchy scales of σ, and of each random effect's SD times its predictor's."""
+    if prior.sd_scale is None:
+        return np.full(1 + len(z_sds), x.outcome_sd)
+    return prior.sd_scale * np.append(1, z_sds)
+
+
+def _order(prior: Prior, x: Predictors, without: str | None) -> list[int]:
+    # In a triangular A, a row is one coefficient's prior given those after it. Named ones go
+    # last, so that replacing their rows leaves the others' priors as they are.
+    given = _given(prior, x)
+    return sorted(x.kept(without), key=lambda j: x.columns[j] in given)
+
+
+def _given(prior: Prior, x: Predictors) -> dict[str, float]:
+    """The SDs that are stated as numbers, by column."""
+    sds = prior.coefficient_sd
+    if not isinstance(sds, Mapping):
+        return {name: sds for name in x.columns if sds and name != INTERCEPT}
+    return _by_column(x, sds)
 
 
 def checked_prior(prior: object) -> Prior:

@@ -19,12 +19,13 @@ from scipy.linalg import block_diag
 from scipy.sparse import csr_array, hstack
 from scipy.special import log_ndtr, ndtr, ndtri
 
+from funclearn.bayes import prior as priors
 from funclearn.bayes._engines import Sample, Samples, Variables
 from funclearn.bayes.bridge import Evidence
 from funclearn.bayes.design import Design, Grouping
 from funclearn.bayes.formulas import BAMBI, INTERCEPT
 from funclearn.bayes.predict import Draws
-from funclearn.bayes.prior import Predictors, Prior, predictors_of, require_independent
+from funclearn.bayes.prior import Predictors, Prior
 from funclearn.errors import NotConverged, Unsupported
 
 MAX_CROSSED_LEVELS = 500  # of the smaller factor; the work grows as its cube
@@ -35,9 +36,9 @@ class GaussianModel:
 
     def __init__(self, design: Design, prior: Prior, engine: str) -> None:
         self.prior, self.engine = prior, engine
-        self.predictors = summarise_design(design).under(prior)
+        self.predictors = summarise_design(design)._under(prior)
         self.design = self.predictors.design or design
-        self.predictors.residual_sd()  # refuses a model without noise, before any work
+        self.predictors._residual_sd()  # refuses a model without noise, before any work
 
     def sample(self, without: str | None, draws: int, rng: Generator) -> Sample:
         # Imported here, so that only a process that needs PyMC waits for it.
@@ -164,16 +165,16 @@ class Statistics(Predictors):
     design: Design | None = field(default=None, repr=False)
     _recoded: dict[tuple[bool, bool], "Statistics"] = field(default_factory=dict, repr=False)
 
-    def under(self, prior: Prior) -> "Statistics":
+    def _under(self, prior: Prior) -> "Statistics":
         """The statistics of the columns, centred or not, to which this prior applies."""
-        centred = prior.centres(self)
+        centred = priors.centres(prior, self)
         if self.design is None or centred == self.design.centred:
             return self
         if centred not in self._recoded:
             self._recoded[centred] = summarise_design(self.design.recoded(centred))
         return self._recoded[centred]
 
-    def residual_sd(self) -> float:
+    def _residual_sd(self) -> float:
         """The least-squares estimate of σ from the pure-noise rows."""
         within = self.strata.scatter[0, 0, 0]
         sizes, axes = np.linalg.eigh(within[:-1, :-1])
@@ -195,7 +196,7 @@ def summarise_design(design: Design) -> Statistics:
     x, y, z = design.x, design.y, design.z
     if len(x) <= x.shape[1]:
         raise Unsupported(f"{len(x)} rows are too few for {x.shape[1]} predictors.")
-    predictors = predictors_of(design, y.mean(), y.std(ddof=1))
+    predictors = priors.predictors_of(design, y.mean(), y.std(ddof=1))
     basis, root = np.linalg.qr(np.column_stack([x, y]))
     z_sds = np.where(z.columns == INTERCEPT, 1.0, z.to_numpy().std(axis=0, ddof=1))
     match design.groupings:
@@ -203,7 +204,7 @@ def summarise_design(design: Design) -> Statistics:
             size = np.full((1, 1), float(len(x)))
             strata = Strata(size, np.zeros((1, 1, 0)), np.eye(len(root))[None, None, None])
         case [people]:
-            require_independent(z.to_numpy(), list(z), "random effects")
+            priors.require_independent(z.to_numpy(), list(z), "random effects")
             strata = _stratify(basis, z.to_numpy() / z_sds, people.codes)
         case both:
             z_sds, strata = np.ones(2), _stratify_crossed(basis, *both)
@@ -332,8 +333,8 @@ class Marginal:
 
 def integrate_out(statistics: Statistics, prior: Prior, without: str | None = None) -> Marginal:
     """Prepare the model, or the model that lacks one term."""
-    statistics = statistics.under(prior)
-    unit, prior_rows = statistics.residual_sd(), prior.rows(statistics, without)
+    statistics = statistics._under(prior)
+    unit, prior_rows = statistics._residual_sd(), priors.prior_rows(prior, statistics, without)
     data = statistics.root[:, [*statistics.kept(without), -1]] / unit
     # Cross-products of raw columns lose twice the digits; those of orthonormal ones lose none.
     basis, root = np.linalg.qr(np.vstack([data, prior_rows]))
@@ -350,7 +351,7 @@ def integrate_out(statistics: Statistics, prior: Prior, without: str | None = No
     effects = np.einsum("asi,bsj->absij", loadings, loadings).reshape(rank, rank, strata, -1)
     return Marginal(
         unit=unit,
-        sd_scales=prior.sd_scales(statistics, statistics.z_sds) / unit,
+        sd_scales=priors.sd_scales(prior, statistics, statistics.z_sds) / unit,
         counts=counts,
         components=np.concatenate([noise, effects], axis=-1),
         scatter=(data_basis.T @ scatter @ data_basis).reshape(rank**2 * strata, -1),

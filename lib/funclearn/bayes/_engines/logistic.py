@@ -17,6 +17,7 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 from scipy.special import expit, logit, logsumexp, roots_hermitenorm, softmax
 
+from funclearn.bayes import prior as priors
 from funclearn.bayes._engines import Sample, Samples, Variables
 from funclearn.bayes._engines.importance import importance_sample, knee, log_t
 from funclearn.bayes.bridge import Evidence
@@ -40,7 +41,8 @@ class LogisticModel:
     def __init__(self, design: Design, prior: Prior) -> None:
         assert design.trials is not None
         n, y = design.trials, design.y
-        self.design = design = design.recoded(prior.centres(predictors_of(design, 0, LOGISTIC_SD)))
+        centred = priors.centres(prior, predictors_of(design, 0, LOGISTIC_SD))
+        self.design = design = design.recoded(centred)
         self.prior, self.predictors = prior, predictors_of(design, 0, LOGISTIC_SD)
         self.strata, self.grouped = _stratify(design, n), bool(design.groupings)
         self.people = len(self.strata.of_person)
@@ -101,12 +103,14 @@ class _Density:
         self, model: LogisticModel, without: str | None, nodes: int, side: tuple[int, int] | None
     ) -> None:
         x, self.model, self.nodes, self.side = model.predictors, model, nodes, side
-        kept, rows = x.kept(without), model.prior.rows(x, without)
+        kept, rows = x.kept(without), priors.prior_rows(model.prior, x, without)
         # A confined coefficient goes last, where the triangular basis gives it its own axis.
         order = np.argsort([side is not None and j == side[0] for j in kept], stable=True)
         self.kept, self.prior_rows = np.array(kept, dtype=int)[order], rows[:, order]
         self.prior_means = rows[:, -1:]
-        self.blocks = [block for block in model.prior.default_blocks(x, without) if block.any()]
+        self.blocks = [
+            block for block in priors.default_blocks(model.prior, x, without) if block.any()
+        ]
         moments = np.vstack([x.means, x.spread])[:, self.kept]
         information = moments * np.sqrt(model.size / 4)
         prior_log_odds = np.linalg.norm(moments @ np.linalg.inv(self.prior_rows))
@@ -115,7 +119,7 @@ class _Density:
         self.basis *= np.sign(self.basis.diagonal())
         # As in the Gaussian model, with noise of variance 4: that of a fair coin's log odds.
         self.span = 3 * (model.size**2 / model.people / 32) ** -0.25
-        self.scale = model.prior.sd_scales(x, np.ones(1))[1]
+        self.scale = priors.sd_scales(model.prior, x, np.ones(1))[1]
         self.start = np.append(np.zeros(len(kept)), [0.5] * model.grouped)
         self.constant = model.constant + np.linalg.slogdet(self.prior_rows @ self.basis).logabsdet
 
