@@ -19,7 +19,8 @@ SIGMA_PRIOR = {"alpha": 3, "beta": 8}
 
 
 def sample(model, sampler="nutpie"):
-    settings = {"draws": 1000, "tune": 500, "chains": 4, "cores": 1, "target_accept": 0.9}
+    chains = 4 if sampler == "nutpie" else 2  # PyMC's own sampler is far slower
+    settings = {"draws": 1000, "tune": 500, "chains": chains, "cores": 1, "target_accept": 0.9}
     return pm.sample(model=model, nuts_sampler=sampler, random_seed=1, quiet=True, **settings)
 
 

@@ -81,24 +81,32 @@ def test_several_slopes_share_one_t_and_a_number_keeps_its_normal():
     assert fit.evidence.log_marginal_likelihood == pytest.approx(np.log(average), abs=0.03)
 
 
-@pytest.mark.lengthy
-@pytest.mark.parametrize("people, prior", [(14, None), (24, None), (40, Prior(100, 100, 100))])
-def test_a_predictor_that_separates_people_gets_the_grids_answer_on_every_seed(people, prior):
-    person = np.repeat(np.arange(people), 8)
-    table = pd.DataFrame({"p": person, "x": person % 2, "y": person % 2})
+@pytest.fixture(scope="module")
+def eight_successes():
+    """A grid of a group's log odds, its steps, a grid of SDs, and the chance (sd, log odds)."""
     u, du = np.linspace(-9, 9, 361, retstep=True)
-    eta, step, unit = np.sinh(u), np.cosh(u) * du, np.pi / np.sqrt(3)  # each group's log odds
-    sds = np.geomspace(0.003, 1e6, 80)[:, None, None]
+    eta, step, sds = np.sinh(u), np.cosh(u) * du, np.geomspace(0.003, 1e6, 80)
     # Eight successes need η + sd·z to exceed the largest of eight logistic errors.
     shares = (np.arange(400) + 0.5) / 400
     largest, z = special.logit(shares ** (1 / 8)), stats.norm.ppf(shares)
-    narrow = special.expit(eta[:, None] + sds * z) ** 8
-    all_yes = np.where(sds < 1, narrow, special.ndtr((eta[:, None] - largest) / sds)).mean(axis=2)
+    narrow = [np.mean(special.expit(eta[:, None] + sd * z) ** 8, axis=1) for sd in sds[sds < 1]]
+    wide = [np.mean(special.ndtr((eta[:, None] - largest) / sd), axis=1) for sd in sds[sds >= 1]]
+    return eta, step, sds, np.array(narrow + wide)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("people, prior", [(14, None), (24, None), (40, Prior(100, 100, 100))])
+def test_a_predictor_that_separates_people_gets_the_grids_answer_on_every_seed(
+    eight_successes, people, prior
+):
+    person, unit = np.repeat(np.arange(people), 8), np.pi / np.sqrt(3)
+    table = pd.DataFrame({"p": person, "x": person % 2, "y": person % 2})
+    eta, step, sds, all_yes = eight_successes
     yes = all_yes ** (people / 2) * step
     no, first, effect = yes[:, ::-1], eta[:, None], eta - eta[:, None]
     level = stats.norm(0, 100) if prior else stats.t(3, 0, 2.5 * unit)
     slope = stats.norm(0, 100) if prior else stats.t(3, 0, 0.5 * unit / table.x.std())
-    weights = (stats.halfcauchy.pdf(sds, 0, 100 if prior else unit) * sds).ravel()
+    weights = stats.halfcauchy.pdf(sds, 0, 100 if prior else unit) * sds
     density = level.pdf(first if prior else first + effect / 2) * slope.pdf(effect)
     full = weights @ np.vecdot(no @ density, yes)
     null = weights @ (no * yes) @ (level.pdf(eta) / step)
@@ -112,21 +120,24 @@ def test_a_predictor_that_separates_people_gets_the_grids_answer_on_every_seed(p
 def test_a_random_intercept_matches_a_grid(scores):
     table = pd.DataFrame({"k": scores, "person": range(10)})
     fit = regress("cbind(k, 6 - k) ~ (1 | person)", table, Prior(2, 1, 1), seed=1)
-    level, sd = np.linspace(-9, 9, 61)[:, None, None], np.geomspace(0.003, 300, 120)[:, None]
+    level, sd = np.linspace(-9, 9, 61)[:, None], np.geomspace(0.003, 300, 120)
     z = np.linspace(-6, 6, 2401)
-    chance = special.expit(level + sd * z).clip(1e-100)
-    given_z = {k: stats.binom.pmf(k, 6, chance) * special.softmax(-(z**2) / 2) for k in set(scores)}
-    joint = np.prod([given_z[k].sum(axis=2, keepdims=True) for k in scores], axis=0)
-    joint *= (
-        stats.norm.pdf(level, 0, 2) * 0.3 * stats.halfcauchy.pdf(sd) * sd * np.log(sd[1] / sd[0])
-    )
+    # The chance of a given run of k successes in n trials, as (level, sd). People are averaged out.
+    runs = {(k, n): [] for k, n in [(1, 1), (1, 7), (scores[9] + 1, 7), *((k, 6) for k in scores)]}
+    for row in level:
+        eta = row + np.outer(sd, z)
+        log_miss = special.log_expit(-eta)
+        for (k, n), rows in runs.items():
+            rows.append(np.exp((k * eta + n * log_miss).clip(-200)) @ special.softmax(-(z**2) / 2))
+    joint = np.prod([special.comb(6, k) * np.array(runs[k, 6]) for k in scores], axis=0)
+    joint *= stats.norm.pdf(level, 0, 2) * 0.3
+    joint *= stats.halfcauchy.pdf(sd) * sd * np.log(sd[1] / sd[0])
     assert fit.evidence.log_marginal_likelihood == pytest.approx(np.log(joint.sum()), abs=0.02)
     for person in (0, 9):
-        own = given_z[scores[person]]
-        weights = joint * own / (own.sum(axis=2, keepdims=True) + 1e-300)
+        one_more = np.divide(runs[scores[person] + 1, 7], runs[scores[person], 6])
         predicted = fit.predict(table.iloc[[person]])["mean"].item()
-        assert predicted == pytest.approx((weights * chance).sum() / joint.sum(), abs=0.012)
-    population = (joint * chance @ special.softmax(-(z**2) / 2)).sum() / joint.sum()
+        assert predicted == pytest.approx(np.average(one_more, weights=joint), abs=0.012)
+    population = np.average(runs[1, 1], weights=joint)
     assert fit.predict(pd.DataFrame({"person": [99]}))["mean"].item() == pytest.approx(
         population, abs=0.01
     )
@@ -166,6 +177,7 @@ def test_the_reported_error_is_the_spread_of_reruns(answers):
 
 def test_an_imprecise_evidence_is_never_shown(answers, monkeypatch):
     monkeypatch.setattr(importance, "MAX_ERROR", 1e-6)
+    monkeypatch.setattr(importance, "MAX_BATCHES", 2)
     with pytest.raises(NotConverged, match="error"):
         regress("correct ~ hard", answers, seed=1)
 

@@ -114,8 +114,11 @@ def test_incomplete_rows_leave_every_model_and_are_counted(small):
     assert fit.effects.log_bf["passive"] == pytest.approx(complete, abs=0.02)
 
 
-def test_workers_do_not_change_the_fit(small):
-    alone, shared = (regress(FORMULA, small, seed=3, workers=n) for n in (1, 2))
+# With one grouping factor, each worker has to load PyMC.
+@pytest.mark.parametrize("cards", ["+ (1 | card)", pytest.param("", marks=pytest.mark.slow)])
+def test_workers_do_not_change_the_fit(reference, cards):
+    formula, table = f"error ~ passive + (1 | participant) {cards}", reference("regression_C")
+    alone, shared = (regress(formula, table, seed=3, workers=n) for n in (1, 2))
     pd.testing.assert_frame_equal(alone.effects, shared.effects)
     assert alone.reduced.keys() == shared.reduced.keys()
 
