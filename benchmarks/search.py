@@ -28,11 +28,9 @@ from threadpoolctl import threadpool_limits
 
 import funclearn as fl
 from funclearn import search
+from funclearn._fast import Array, Problem, fit_weights
 from funclearn.datasets import wu2020
 from funclearn.parallel import progress
-from funclearn.search.logit import Problem
-from funclearn.search.newton import fit_weights
-from funclearn.search.task import Array
 from funclearn.study.design import FEATURES, OUTCOME_RANGE
 
 GP, LINEAR = search.GaussianProcess(), search.LinearLearner()

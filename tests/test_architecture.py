@@ -10,9 +10,12 @@ from funclearn.resources import NOTEBOOKS, ROOT
 
 LIBRARY = Path(funclearn.__file__).parent
 FILES = sorted(LIBRARY.rglob("*.py"))
-METHODS = {"bayes", "search", "confidence"}
+METHODS = {"bayes", "learners", "search", "confidence"}
 MAY_IMPORT = {
     **{method: set() for method in METHODS},
+    "_fast": set(),
+    "learners": {"_fast"},
+    "search": {"_fast", "learners"},
     "files": set(),
     "study": {*METHODS, "files"},
     "datasets": {*METHODS, "files", "study"},

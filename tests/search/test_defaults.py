@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 import funclearn as fl
 from funclearn import search
 from funclearn.search import Model, nearness
-from funclearn.search.pooled_logit import PooledLogit
+from funclearn.search.hierarchical import PooledLogit
 
 ARMS = pd.DataFrame({"x": range(12)})
 TASK = search.Task(ARMS, (0, 100), repeats=True)

@@ -7,9 +7,8 @@ from scipy.optimize import differential_evolution
 from scipy.special import log_softmax
 
 from funclearn import InputError, search
-from funclearn.search.logit import Problem
-from funclearn.search.newton import fit_weights
-from funclearn.search.numerics import vector_exp
+from funclearn._fast import Problem, fit_weights
+from funclearn._fast.numerics import vector_exp
 
 LOG_BOUNDS = [(-7, 5), (-5, 5)]
 

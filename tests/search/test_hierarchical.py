@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 import funclearn as fl
 from funclearn import search
-from funclearn.search.pooled_logit import PooledLogit
+from funclearn.search.hierarchical import PooledLogit
 
 GP = search.GaussianProcess(3.0, 0.5, 0.025)
 UCB = search.Model(GP, search.STRATEGIES["UCB"])
@@ -147,7 +147,7 @@ def test_what_cannot_be_pooled_is_named(cards, small):
 def test_at_five_choices_pooling_beats_separate_fits_and_its_intervals_cover(cards, monkeypatch):
     """Twenty studies of two groups of 30 people. Run with -s to see the manual's figures."""
     # Later attempts can take minutes, so a study that needs them counts as refused.
-    monkeypatch.setattr("funclearn.search.population.ATTEMPTS", 2)
+    monkeypatch.setattr("funclearn._fast.population.ATTEMPTS", 2)
     rng, people, groups, effects = np.random.default_rng(4), [], [], []
     for seed in range(20):
         medians = pd.DataFrame(

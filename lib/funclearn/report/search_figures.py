@@ -15,7 +15,7 @@ from funclearn.errors import InputError, Unsupported
 from funclearn.report.page import COLOURS, GREY, WIDTH, plain
 from funclearn.search import MODELS, Comparison
 from funclearn.search.models import RANDOM, WEIGHT
-from funclearn.search.replay import PEOPLE, as_list
+from funclearn.search.simulate import PEOPLE, as_list
 
 __all__ = ["comparison_figure", "parameters_figure", "replay_figure", "trials_figure"]
 

@@ -1,21 +1,40 @@
-"""Models of how people choose what to observe: learners, strategies, fitting and comparison."""
+"""Models of how people choose what to observe.
 
-from funclearn.search.agents import choice_probabilities, simulate_agent
-from funclearn.search.beliefs import Beliefs
+A `Model` is a learner and a strategy. `compare_search_models` fits models to each person, and
+`fit_hierarchical` fits one to everyone at once. `simulate_agent`, `replay_models` and `Simulator`
+let models choose. The learners of `funclearn.learners` are offered here too.
+"""
+
+from funclearn.learners import (
+    COMPOSITES,
+    FITTED_NOISE,
+    LEARNERS,
+    RBF,
+    Beliefs,
+    CompositeGP,
+    GaussianProcess,
+    Linear,
+    LinearLearner,
+    Matern,
+    MeanTracker,
+    Task,
+    free_parameters,
+    predict,
+)
 from funclearn.search.choice_rule import BETA_BOUNDS, TAU_BOUNDS, on_bound
-from funclearn.search.comparison import ChoiceTerms, Comparison
-from funclearn.search.composite import COMPOSITES, CompositeGP
+from funclearn.search.compare import Comparison, compare_search_models
 from funclearn.search.exceedance import protected_exceedance
-from funclearn.search.gaussian_process import FITTED_NOISE, GaussianProcess, LinearLearner
 from funclearn.search.hierarchical import HierarchicalFit, fit_hierarchical
-from funclearn.search.kernels import RBF, Linear, Matern
-from funclearn.search.learners import LEARNERS, MeanTracker, free_parameters, predict
-from funclearn.search.models import MODELS, RANDOM_CHOICE, Model
-from funclearn.search.recovery import Simulator, confusion_matrix, draw_agents, inversion_matrix
-from funclearn.search.replay import replay_models
-from funclearn.search.scoring import compare_search_models
-from funclearn.search.strategies import STRATEGIES, Trial, nearness
-from funclearn.search.task import Task
+from funclearn.search.models import MODELS, STRATEGIES, Model, Trial, nearness
+from funclearn.search.simulate import (
+    Simulator,
+    choice_probabilities,
+    confusion_matrix,
+    draw_agents,
+    inversion_matrix,
+    replay_models,
+    simulate_agent,
+)
 
 __all__ = [
     "BETA_BOUNDS",
@@ -23,12 +42,10 @@ __all__ = [
     "FITTED_NOISE",
     "LEARNERS",
     "MODELS",
-    "RANDOM_CHOICE",
     "RBF",
     "STRATEGIES",
     "TAU_BOUNDS",
     "Beliefs",
-    "ChoiceTerms",
     "Comparison",
     "CompositeGP",
     "GaussianProcess",

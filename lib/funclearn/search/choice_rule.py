@@ -1,4 +1,8 @@
-"""Fitting τ and β, or the weights of named terms, and a lapse rate, to given beliefs."""
+"""Fitting τ and β, or the weights of named terms, and a lapse rate, to given beliefs.
+
+This is the inner step of a fit. `stack_terms` turns a learner's beliefs into a `Stack` of terms,
+and `ChoiceRule.fit` finds the weights on them that make the person's choices most likely.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -9,13 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from funclearn._fast import Array, Indices, Mask, Pair, Problem, choice_nll, fit_weights
 from funclearn.errors import InputError, NotConverged
-from funclearn.search.beliefs import Beliefs
+from funclearn.learners.beliefs import Beliefs
+from funclearn.learners.task import Task
 from funclearn.search.choices import Person
-from funclearn.search.logit import Problem, choice_nll
 from funclearn.search.models import WEIGHT, Model, is_flat, on_offer
-from funclearn.search.newton import fit_weights
-from funclearn.search.task import Array, Indices, Mask, Pair, Task
 
 TAU_BOUNDS = (float(np.exp(-7)), float(np.exp(5)))
 BETA_BOUNDS = (float(np.exp(-5)), float(np.exp(5)))
@@ -147,8 +150,8 @@ class ChoiceRule:
         """The nll of these trials, with nothing fitted to them."""
         return choice_nll(fit.weights, self._problem(stack, trials, (fit.lapse, fit.lapse)))[0]
 
-    def parameters(self, fit: Fit) -> dict[str, tuple[float, bool]]:
-        """Each fitted parameter's value, and whether that is on a bound."""
+    def parameters(self, fit: Fit) -> tuple[dict[str, float], set[str]]:
+        """Each fitted parameter's value, and the names of those that are on a bound."""
         values = dict(zip(fit.names, fit.weights.tolist(), strict=True))
         bounds = dict(zip(fit.names, fit.bounds.tolist(), strict=True))
         if "beta" in values:
@@ -157,15 +160,12 @@ class ChoiceRule:
             values["tau"], bounds["tau"] = 1 / values["tau"], [1 / w for w in bounds["tau"][::-1]]
         if self.lapse[0] < self.lapse[1]:
             values["lapse"], bounds["lapse"] = fit.lapse, self.lapse
-        marked = {name: on_edge(x, *bounds[name]) for name, x in values.items()}
-        signed = [] if "tau" in values else [name for name in fit.names if values[name] != 0]
-        if any(marked[name] for name in signed):
+        marked = {name for name, x in values.items() if on_edge(x, *bounds[name])}
+        signed = set() if "tau" in values else {name for name in fit.names if values[name] != 0}
+        if marked & signed:
             # Weights that grow without limit together stop when the first meets its bound.
-            marked |= {name: abs(values[name]) > bounds[name][1] / 100 for name in signed}
-        return {
-            name: (min(max(x, bounds[name][0]), bounds[name][1]), marked[name])
-            for name, x in values.items()
-        }
+            marked |= {name for name in signed if abs(values[name]) > bounds[name][1] / 100}
+        return {k: min(max(x, bounds[k][0]), bounds[k][1]) for k, x in values.items()}, marked
 
     def set_by_bounds(self, fit: Fit, marked: set[str], learners: Iterable[str]) -> set[str]:
         """These parameters on a bound, with any others, the learner's too, that they then set."""
@@ -185,7 +185,6 @@ class ChoiceRule:
         box, sizes, paired = fit.bounds.copy(), fit.sizes, "beta" in fit.names
         if paired:
             box[1] *= box[0]
-
         start = np.where(loose, np.sign(fit.weights) * sizes / WEIGHT_LIMIT, fit.weights)
 
         def within(log_share: float) -> tuple[float, Array, float]:
@@ -211,15 +210,11 @@ class ChoiceRule:
             past = size * (spread < whole / 100) / 100
             starts = [0 * size, past, -past] if past.any() else [0 * size]
             return np.outer(WEIGHT_LIMIT * size, [-1, 1]), WEIGHT_LIMIT * size, starts
+        # A term that is no belief of the learner's is measured by its own spread.
         fine = coarse = stack.units
         if isnan(sum(stack.units)):
-            fine, coarse = (
-                tuple(
-                    (sd or 1.0) if isnan(unit) else unit
-                    for unit, sd in zip(stack.units, sds, strict=True)
-                )
-                for sds in stack.spreads(trials).tolist()
-            )
+            sds = stack.spreads(trials)
+            fine, coarse = np.where(np.isnan(stack.units), np.where(sds, sds, 1), stack.units)
         tau = self.tau_bounds or (TAU_BOUNDS[0] * fine[0], TAU_BOUNDS[1] * coarse[0])
         ratios = fine[0] / coarse[-1], coarse[0] / fine[-1]
         beta = self.beta_bounds or (BETA_BOUNDS[0] * ratios[0], BETA_BOUNDS[1] * ratios[1])
@@ -293,5 +288,18 @@ def on_edge(value: float, low: float, high: float) -> bool:
 
 
 def on_bound(values: ArrayLike, bounds: ArrayLike) -> Mask:
-    """Whether each value lies on either end of (lowest, highest)."""
+    """Find the values that lie on either of their bounds.
+
+    Parameters
+    ----------
+    values : array_like
+        A list of numbers.
+    bounds : (float, float)
+        The lowest and highest value that they could take.
+
+    Returns
+    -------
+    ndarray of bool
+        An answer for each value.
+    """
     return np.isclose(np.asarray(values)[:, None], bounds, rtol=1e-6, atol=0).any(axis=1)

@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
+from funclearn._fast import Array, Indices, Mask
 from funclearn.errors import InputError, Unsupported
-from funclearn.search.task import SAME_OPTION, Array, Indices, Mask, Task, rounding
+from funclearn.learners.task import SAME_OPTION, Task, outcome_faults, refuse_tiny, rounding
 
 RESERVED = ("participant", "round", "trial", "outcome", "shown")
 
@@ -94,12 +95,13 @@ def read_choices(
 
     person, names = pd.MultiIndex.from_frame(choices[who]).factorize()
     # Outcomes on another scale than the stated one would change which model wins.
-    task.refuse_tiny(outcome)
+    refuse_tiny(task, outcome)
     own = np.split(np.argsort(person), np.bincount(person).cumsum()[:-1])
-    for is_bad, problem in task.faults(outcome, own, distinct=5):
+    for is_bad, problem in outcome_faults(task, outcome, own, distinct=5):
         _refuse(choices, is_bad, problem, ["outcome"])
     labels = choices["round"] if "round" in choices else np.ones(len(choices), dtype=int)
-    within, rounds = pd.factorize(labels, sort=True)
+    within, levels = pd.factorize(labels, sort=True)
+    rounds = list(levels)
     order = np.lexsort((trial, within, person))
     sequence = (person * len(rounds) + within)[order]
     ordered = choices.iloc[order]
@@ -110,11 +112,7 @@ def read_choices(
         problem = "this option was already seen; pass repeats=True if the task allows that"
         _refuse(ordered, again.duplicated(["sequence", "option"]), problem, options.columns)
 
-    trials, scaled, rounds = (
-        pd.to_numeric(choices["trial"]).to_numpy(),
-        task.scale(outcome),
-        list(rounds),
-    )
+    trials, scaled = pd.to_numeric(choices["trial"]).to_numpy(), task.scale(outcome)
     played: list[list[Round]] = [[] for _ in names]
     for rows in np.split(order, np.flatnonzero(np.diff(sequence)) + 1):
         available = _available(task, picked[rows])

@@ -10,15 +10,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import integrate, special
 
+from funclearn._fast import Array
 from funclearn.errors import InputError, NotConverged
-from funclearn.search.task import Array, finite
+from funclearn.learners.task import finite
 
 STEPS = 100_000
+TIE = 1e-6  # in log evidence
 
 
 @dataclass(frozen=True, eq=False)
 class Exceedance:
-    """A value per model, and the posterior probability that their frequencies do not differ."""
+    """How common each model is in the population.
+
+    Attributes
+    ----------
+    frequency : ndarray
+        Each model's expected share of people.
+    exceedance : ndarray
+        The probability that each is the most common.
+    protected : ndarray
+        The same, allowing for the chance that all are equally common.
+    omnibus_risk : float
+        The posterior probability that they are.
+    """
 
     frequency: Array
     exceedance: Array
@@ -27,11 +41,26 @@ class Exceedance:
 
 
 def protected_exceedance(log_evidence: ArrayLike) -> Exceedance:
-    """From log evidences with a row per person and a column for each of K models.
+    """Find how probable it is that each of K models is the most common in the population.
 
         frequencies ~ Dirichlet(1/K, …, 1/K)        protected = (1 − risk)·exceedance + risk / K
 
     The posterior is the variational one, and its free energy stands in for the evidence.
+
+    Parameters
+    ----------
+    log_evidence : array_like
+        A row per person and a column per model.
+
+    Returns
+    -------
+    Exceedance
+        Each model's frequency, exceedance and protected exceedance, and the omnibus_risk.
+
+    Examples
+    --------
+    >>> protected_exceedance([[0, -5]] * 12).protected.round(2).tolist()
+    [1.0, 0.0]
     """
     evidence = finite(log_evidence, "log_evidence")
     if evidence.ndim != 2 or evidence.size == 0:
@@ -54,9 +83,8 @@ def protected_exceedance(log_evidence: ArrayLike) -> Exceedance:
     equal = special.logsumexp(evidence - np.log(models), axis=1).sum()
     risk = float(special.expit(equal - differing))
     exceedance = _probability_largest(counts)
-    return Exceedance(
-        counts / counts.sum(), exceedance, (1 - risk) * exceedance + risk / models, risk
-    )
+    protected = (1 - risk) * exceedance + risk / models
+    return Exceedance(counts / counts.sum(), exceedance, protected, risk)
 
 
 def _log_beta(counts: Array) -> float:
@@ -73,3 +101,9 @@ def _probability_largest(counts: Array) -> Array:
 
     probability = integrate.quad_vec(others_are_smaller, 0, 1, epsabs=1e-7)[0]
     return probability / probability.sum()
+
+
+def best_shares(log_evidence: Array) -> Array:
+    """1 for the best model in each row, shared in a tie, and 0 for the others."""
+    best = log_evidence >= log_evidence.max(axis=1, keepdims=True) - TIE
+    return best / best.sum(axis=1, keepdims=True)

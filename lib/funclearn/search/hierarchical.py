@@ -6,26 +6,38 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
+from funclearn._fast import Array, in_blocks, pooled_log_likelihood
 from funclearn.errors import InputError, Unsupported
 from funclearn.parallel import count_workers
-from funclearn.search.comparison import Comparison
+from funclearn.search.choice_rule import Stack
+from funclearn.search.compare import ChoiceTerms, Comparison
 from funclearn.search.models import WEIGHT
-from funclearn.search.pooled_logit import PooledLogit
-from funclearn.search.task import Array
 
 EVERYONE = "everyone"
 # A signed weight of θ = 1 changes the log odds by this much for each typical SD of its term.
 SIGNED_SCALE = 4.0
+LARGEST_GAP = 1e6  # in SDs; larger ones choose no differently, and could overflow
 
 
 @dataclass(frozen=True, eq=False)
 class HierarchicalFit:
-    """Each table has a posterior median, `estimate`, and a central 95% interval, `low` to `high`.
+    """A search model fitted to everyone at once.
 
-    `people` has a row per person (in each condition) and parameter. `population` has the median
-    person of each group. `effects` compares each two groups: by their ratio for τ and β, and by
-    their difference for a signed weight. `posterior` holds the draws, for ArviZ.
+    Each table has a posterior median, `estimate`, and a central 95% interval, `low` to `high`.
+
+    Attributes
+    ----------
+    people : DataFrame
+        A row per person (in each condition) and parameter.
+    population : DataFrame
+        The median person of each group.
+    effects : DataFrame
+        Each two groups compared: by their ratio for τ and β, and by their difference for a
+        signed weight.
+    posterior : DataTree
+        The draws, for ArviZ.
     """
 
     people: pd.DataFrame = field(repr=False)
@@ -50,12 +62,34 @@ def fit_hierarchical(
     """Fit one of a comparison's models to all its people at once.
 
     Over people, ln τ and ln β (or the signed weights) are independent normal variables. Their
-    means differ by the comparison's condition, and by `groups`, a label for each participant.
-    `held` gives one value for each other parameter that the comparison fitted, such as
-    length_scale or lapse. `draws` is for each of four chains, which `workers` threads share.
+    means differ by the comparison's condition, and by `groups`.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare_search_models`, which holds the choices.
+    model : str
+        The name of one of its models.
+    groups : Series, optional
+        A label for each participant. Each group needs two people or more.
+    draws : int
+        For each of four chains. A run that falls short is repeated with more care or more draws,
+        and `NotConverged` is raised after five runs.
+    seed : int
+        For the sampler.
+    workers : int
+        How many threads share the chains.
+    **held : float
+        One value for each other parameter that the comparison fitted, such as length_scale or
+        lapse.
+
+    Returns
+    -------
+    HierarchicalFit
+        Estimates and intervals for each person, each group and each pair of groups.
     """
     # PyMC takes seconds to import, and nothing else in this package needs it.
-    from funclearn.search.population import sample_population
+    from funclearn._fast.population import sample_population
 
     if not isinstance(draws, int | np.integer) or draws < 10:
         raise InputError(f"draws must be a whole number from 10, not {draws!r}")
@@ -87,6 +121,31 @@ def fit_hierarchical(
     variables = _in_own_units(sampled, logit.spread, signed)
     names = [WEIGHT + name for name in terms.names] if signed else ["tau", "beta"]
     return _report(variables, stats, names[: len(terms.names)], list(levels), terms.people, signed)
+
+
+class PooledLogit:
+    """Called with weights by (person, term), this gives the log likelihood and its gradient.
+
+    The weights apply to terms divided by `spread`, their typical SD among the options on offer.
+    """
+
+    def __init__(self, terms: ChoiceTerms, lapse: float) -> None:
+        stack = Stack(terms.names, np.moveaxis(terms.values, 2, 0), terms.available, terms.chosen)
+        self.spread, kept = stack.spreads(slice(None))[0], stack.possible
+        # A choice that the strategy rules out was a lapse, whatever the weights.
+        if not (lapse or kept.all()):
+            raise InputError("Some choices break this strategy's rule, so lapse must be above 0")
+        guess = lapse * np.exp(-terms.random_nll)
+        self._lapses = np.log(guess[~kept]).sum()
+        values, offered = terms.values[kept], terms.available[kept]
+        chosen = values[np.arange(len(values)), terms.chosen[kept], None]
+        gaps = offered[..., None] * (values - chosen) / np.where(self.spread > 0, self.spread, 1.0)
+        blocks = in_blocks(gaps.clip(-LARGEST_GAP, LARGEST_GAP))
+        self._data = blocks, offered.sum(axis=1), terms.person[kept], lapse, guess[kept]
+
+    def __call__(self, weights: Array) -> tuple[float, Array]:
+        value, gradient = pooled_log_likelihood(weights, *self._data)
+        return value + self._lapses, gradient
 
 
 def _group_labels(people: pd.DataFrame, groups: pd.Series | None) -> pd.Series:
@@ -133,7 +192,7 @@ def _report(
     people: pd.DataFrame,
     signed: bool,
 ) -> HierarchicalFit:
-    import xarray as xr
+    """The three tables, and the draws with their labels."""
 
     def table(labels: pd.DataFrame, draws: Array) -> pd.DataFrame:
         rows = labels.merge(pd.DataFrame({"parameter": names}), how="cross")

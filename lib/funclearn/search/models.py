@@ -1,6 +1,6 @@
 """A search model is a learner and a strategy. This one definition simulates and is fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from funclearn._fast import Array, Mask, Pair
 from funclearn.errors import InputError
-from funclearn.search.beliefs import Beliefs, Learner, Setting
-from funclearn.search.learners import LEARNERS, LearnerFunction, NoLearner, as_learner
-from funclearn.search.strategies import STRATEGIES, Strategy, Trial, random_sampling
-from funclearn.search.task import Array, Mask, Pair, Task, finite
+from funclearn.learners.beliefs import Beliefs, Learner, LearnerFunction, NoLearner, Setting
+from funclearn.learners.catalogue import LEARNERS, as_learner
+from funclearn.learners.task import Task, finite
 
 # The terms of a utility by trial and option, each under the name of the parameter that weighs it:
 # "tau" for a plain utility, "beta" for its bonus, and "weight_near" for a term named "near".
@@ -22,14 +22,124 @@ WEIGHT = "weight_"
 RANDOM = "random"
 # Larger utilities choose no differently, and their squares would overflow.
 LARGEST_UTILITY = 1e100
+
+
+# Strategies: how much each option is worth to someone about to choose
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that a person knows just before a choice. A strategy is a function of this.
+
+    Outcomes and beliefs are scaled, so that the outcome range runs from −0.5 to 0.5.
+
+    Attributes
+    ----------
+    task : Task
+        The task that is being played.
+    seen : ndarray
+        The inputs observed so far in this round, in order and in the features' own units.
+    outcomes : ndarray
+        Their outcomes.
+    mean, sd : ndarray
+        The learner's beliefs, with a value per option. A baseline has no learner, and gets NaN.
+    """
+
+    task: Task
+    seen: Array  # the inputs observed so far in this round, in order
+    outcomes: Array
+    mean: Array  # a value per option
+    sd: Array
+
+    @property
+    def options(self) -> Array:
+        """A row per option, a column per feature."""
+        return self.task.options
+
+    @property
+    def last(self) -> Array | None:
+        """The features of the latest observation, or None at the start of a round."""
+        return self.seen[-1] if len(self.seen) else None
+
+
+# A strategy returns a utility per option; or a tuple (utility, bonus), to have β weigh the bonus;
+# or a dictionary of named terms, to have a signed weight fitted to each.
+type Strategy = Callable[[Trial], Array | float | tuple[Array, Array] | dict[str, Array | float]]
+
+
+def ucb_sampling(trial: Trial) -> tuple[Array, Array]:
+    """a(x) = μ(x) + β σ(x)   (Eq. 10)"""
+    return trial.mean, trial.sd
+
+
+def mean_sampling(trial: Trial) -> Array:
+    """a(x) = μ(x)   (Eq. 9)"""
+    return trial.mean
+
+
+def uncertainty_sampling(trial: Trial) -> Array:
+    """a(x) = σ(x)   (Eq. 8)"""
+    return trial.sd
+
+
+def random_sampling(trial: Trial) -> dict[str, Array | float]:
+    """No term and no parameter: every available option is as likely as any other."""
+    return {}
+
+
+def nearness(trial: Trial) -> Array | float:
+    """Prefer options near the last one: a(x) = −‖x − last‖, in grid steps.
+
+    Use it as a baseline that learns no function, or as a term in a strategy of your own.
+
+    Parameters
+    ----------
+    trial : Trial
+        What the person knows.
+
+    Returns
+    -------
+    ndarray or float
+        A utility per option, or 0 at the start of a round.
+    """
+    if trial.last is None:
+        return 0.0
+    return -np.linalg.norm((trial.options - trial.last) / trial.task.step, axis=1)
+
+
+STRATEGIES: dict[str, Strategy] = {
+    "UCB": ucb_sampling,
+    "mean": mean_sampling,
+    "uncertainty": uncertainty_sampling,
+}
 _POINTWISE = tuple(STRATEGIES.values())
+
+
+# Models
 
 
 @dataclass(frozen=True, init=False)
 class Model:
-    """A learner (None for a baseline that learns nothing), a strategy and a lapse rate.
+    """A model of search: a learner, a strategy and a lapse rate.
 
-    The lapse rate is the share of choices that are made at random: a number, or bounds to fit it.
+    Parameters
+    ----------
+    learner : str, Learner, function or None
+        "GP" or "linear" for one of the paper's two, a learner such as `MeanTracker()`, a function
+        of (seen, outcomes, options) that returns a mean and an SD, or None for a baseline.
+    strategy : function
+        Takes a `Trial`. It returns a utility per option, which τ weighs; or (utility, bonus), to
+        have β weigh the bonus; or a dictionary of named terms, each of which gets a signed weight.
+    lapse : float or (float, float), optional
+        The share of choices that are made at random, or bounds within which to fit it. By
+        default it is the comparison's `lapse`.
+
+    Examples
+    --------
+    >>> def sticky(trial):
+    ...     return {"mean": trial.mean, "near": nearness(trial)}
+    >>> Model("linear", sticky, lapse=(0, 0.5))
+    Model(LinearLearner(weight_sd=0.25, noise_sd=0.025), sticky, lapse=(0.0, 0.5))
     """
 
     learner: Learner
@@ -55,6 +165,9 @@ class Model:
         object.__setattr__(self, "strategy", strategy)
         object.__setattr__(self, "lapse", (float(rate.flat[0]), float(rate.flat[-1])))
 
+    def __repr__(self) -> str:
+        return f"Model({self.learner}, {self.strategy_name}, lapse={self.lapse})"
+
     @cached_property
     def is_pointwise(self) -> bool:
         """Whether the strategy is one of the paper's, whose terms are the learner's beliefs."""
@@ -62,14 +175,41 @@ class Model:
 
     @property
     def strategy_name(self) -> str:
+        """What messages call the strategy."""
         return getattr(self.strategy, "__name__", "given")
 
     def learner_at(self, parameters: Mapping[str, float]) -> Learner:
-        """The learner, fixed at those of a model's `parameters` that are not the choice rule's."""
+        """Fix the learner's free parameters.
+
+        Parameters
+        ----------
+        parameters : mapping
+            All of the model's parameters. Those of the choice rule are ignored.
+
+        Returns
+        -------
+        Learner
+            The learner at those values.
+        """
         return self.learner.fixed({k: v for k, v in parameters.items() if not in_choice_rule(k)})
 
     def terms(self, task: Task, seen: Array, outcomes: Array, beliefs: Beliefs) -> Terms:
-        """The utility's terms, with a row for each row of `beliefs`."""
+        """Ask the strategy for the terms of its utility.
+
+        Parameters
+        ----------
+        task : Task
+            The task that is being played.
+        seen, outcomes : ndarray
+            The round's inputs so far, and their scaled outcomes.
+        beliefs : Beliefs
+            The learner's scaled beliefs by trial, the last of them after all of `seen`.
+
+        Returns
+        -------
+        dict of ndarray
+            Each term by trial and option, under the name of the parameter that weighs it.
+        """
         if self.is_pointwise:
             # The paper's strategies look at beliefs alone, so one call serves every trial.
             return _named(self.strategy(Trial(task, seen, outcomes, beliefs.mean, beliefs.sd)))
@@ -107,11 +247,25 @@ class Model:
     def probabilities(
         self, terms: Terms, available: Mask, parameters: Mapping[str, float]
     ) -> Array:
-        """By trial and option, with a = utility + β·bonus (Eq. 11), or a/τ = Σ weight·term:
+        """Turn terms into choices, with a = utility + β·bonus (Eq. 11), or a/τ = Σ weight·term:
 
-        P(x) = (1 − lapse) · exp(a(x)/τ) / Σ exp(a/τ) + lapse / n        over n available options
+            P(x) = (1 − lapse) · exp(a(x)/τ) / Σ exp(a/τ) + lapse / n        over n options
 
         Only a lapse can take an option that the strategy rules out.
+
+        Parameters
+        ----------
+        terms : dict of ndarray
+            The result of `terms`.
+        available : ndarray of bool
+            What the task offers, by trial and option.
+        parameters : mapping
+            A value for the parameter of each term, and for the lapse if it is not fixed.
+
+        Returns
+        -------
+        ndarray
+            P, by trial and option.
         """
         guess = available / available.sum(axis=-1, keepdims=True)
         if not self.is_pointwise:
@@ -199,4 +353,3 @@ def combine(
 
 
 MODELS = combine(LEARNERS, STRATEGIES, {}, {}, None)
-RANDOM_CHOICE = Model(None, random_sampling)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.search.task import finite
+from funclearn.learners.task import finite
 
 __all__ = ["IDEAL", "TUNED", "Population"]
 

@@ -3,15 +3,16 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
+from funclearn._fast import Array
 from funclearn.errors import InputError
-from funclearn.search.task import Array, Task, finite
+from funclearn.learners.task import Task, finite
 
 # (a, b) or (a, b, length_scale) -> a row per point of a, and a column per point of b
 type KernelFunction = Callable[..., ArrayLike]
@@ -22,14 +23,45 @@ class Kernel(ABC):
 
     @abstractmethod
     def matrix(self, task: Task, a: Array, b: Array, length_scale: float) -> Array:
-        """k(a, b), with a row per point of a and a column per point of b."""
+        """Compute k(a, b).
+
+        Parameters
+        ----------
+        task : Task
+            The task, which sets the scale of each feature.
+        a, b : ndarray
+            A row per point, in the features' own units.
+        length_scale : float
+            λ, in grid steps.
+
+        Returns
+        -------
+        ndarray
+            A row per point of `a`, and a column per point of `b`.
+        """
 
     def variance(self, task: Task, points: Array, length_scale: float) -> Array:
-        """k(x, x) at each point."""
+        """Compute k(x, x).
+
+        Parameters
+        ----------
+        task : Task
+            The task, which sets the scale of each feature.
+        points : ndarray
+            A row per point, in the features' own units.
+        length_scale : float
+            λ, in grid steps.
+
+        Returns
+        -------
+        ndarray
+            A value per point.
+        """
         return np.ones(len(points))
 
     @property
     def has_length_scale(self) -> bool:
+        """Whether the kernel depends on λ."""
         return True
 
     def __add__(self, other: "Kernel | KernelFunction") -> "Kernel":
@@ -53,9 +85,14 @@ class RBF(Kernel):
 
 @dataclass(frozen=True)
 class Matern(Kernel):
-    """Rougher functions than the RBF's, the more so the smaller ν is. With s = r √(2ν):
+    """Rougher functions than the RBF's. With s = r √(2ν), where r is the distance over λ:
 
-    k = e⁻ˢ for ν = 0.5,        (1 + s) e⁻ˢ for ν = 1.5,        (1 + s + s²/3) e⁻ˢ for ν = 2.5
+        k = e⁻ˢ for ν = 0.5,      (1 + s) e⁻ˢ for ν = 1.5,      (1 + s + s²/3) e⁻ˢ for ν = 2.5
+
+    Parameters
+    ----------
+    nu : {0.5, 1.5, 2.5}
+        The smaller ν is, the rougher the functions are.
     """
 
     nu: float = 1.5
@@ -105,7 +142,7 @@ class Sum(Kernel):
 class FunctionKernel(Kernel):
     """A user's kernel. It gets the points, and λ if it asks for it, in the features' own units."""
 
-    function: KernelFunction
+    function: KernelFunction = field(repr=False)
 
     def matrix(self, task: Task, a: Array, b: Array, length_scale: float) -> Array:
         if len(a) == 0 or len(b) == 0:

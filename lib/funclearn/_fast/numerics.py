@@ -1,20 +1,74 @@
-"""Minimising a function that has several dips: try a grid, then search around each good dip."""
+"""What the solvers share: compiled arithmetic, and the search of a function with several dips."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
+from math import factorial
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter, minimum_filter
 from scipy.optimize import minimize, minimize_scalar
 
+from funclearn.compiling import jit
 from funclearn.errors import NotConverged
-from funclearn.search.task import Array
+
+type Array = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
+type Pair = tuple[float, float]
+type Point = tuple[float, ...]
+
+# Reordering sums lets the loops use vector instructions. Infinities keep their meaning.
+compiled = jit(error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
+LN_2 = float(np.log(2))
+TAYLOR = tuple(1 / factorial(power) for power in range(12, -1, -1))
+NEGLIGIBLE = -200.0  # smaller powers of e count as 0: their products would be slow subnormals
 
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
 STRIDE = 4
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 
-type Point = tuple[float, ...]
+
+# For compiled loops
+
+
+@compiled
+def vector_exp(x: float) -> float:
+    """eˣ = 2ᵏ·eʳ for x ≤ 0. Unlike `np.exp`, it lets its loop use vector instructions."""
+    kept = max(x, NEGLIGIBLE)
+    k = np.floor(kept / LN_2 + 0.5)
+    r, series = kept - k * LN_2, 0.0
+    for coefficient in TAYLOR:
+        series = series * r + coefficient
+    power = np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)  # the bits of 2ᵏ
+    return series * power if x > NEGLIGIBLE else 0.0
+
+
+@compiled
+def solve(system: Array) -> bool:
+    """Turn the last column of [A | b] into A⁻¹b. False unless A is positive definite."""
+    size = len(system)
+    for p in range(size):
+        if not system[p, p] > 0:
+            return False
+        for other in range(size):
+            factor = system[other, p] / system[p, p] if other != p else 0.0
+            for q in range(size + 1):
+                system[other, q] -= factor * system[p, q]
+    for p in range(size):
+        system[p, size] /= system[p, p]
+    return True
+
+
+@compiled
+def dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+# Minimising: try a grid, then search around each good dip
 
 
 def grid_axis(low: float, high: float, count: int) -> Array:

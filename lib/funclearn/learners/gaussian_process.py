@@ -1,6 +1,6 @@
 """The paper's two learners. The linear one is a Gaussian process with a linear kernel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -10,14 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from funclearn.errors import InputError, NotConverged
-from funclearn.search.beliefs import HYPERPARAMETERS, Beliefs, Learner, Setting
-from funclearn.search.gaussian import posteriors
-from funclearn.search.grids import Point, grid_axis, lowest_point
-from funclearn.search.hyperparameters import best_thetas
-from funclearn.search.kernels import RBF, Kernel, KernelFunction, Linear, as_kernel
-from funclearn.search.numerics import compiled
-from funclearn.search.task import Array, Pair, Task, finite
+from funclearn._fast import (
+    Array,
+    Pair,
+    Point,
+    best_thetas,
+    grid_axis,
+    lowest_point,
+    posteriors,
+    smallest_gaps,
+)
+from funclearn.errors import InputError
+from funclearn.learners.beliefs import HYPERPARAMETERS, Beliefs, Learner, Setting
+from funclearn.learners.kernels import RBF, Kernel, KernelFunction, Linear, as_kernel
+from funclearn.learners.task import Task, finite
 
 FITTED_NOISE = (0.005, 0.5)
 SCALE_SPACING = 0.125  # of the grid in ln λ
@@ -32,15 +38,38 @@ class GaussianProcess(Learner):
 
         cov(x, x′) = σ_f² k(x, x′) = σ_f² exp(−‖x − x′‖² / 2λ²)        in grid steps
 
-    Settings with bounds are refitted to the outcomes before every choice. λ and σ_f stay at the
-    geometric middle of their bounds until `refit_from` different inputs have been seen: fitted to
-    one outcome near the prior mean, or to two that are alike, they leave no uncertainty anywhere.
-    By default λ runs from 0.3 to 30 steps of a 27-option grid over the features' ranges, or lower
-    if the inputs seen are closer than one such step. It is reported in the task's own grid steps,
-    those of the most finely divided feature.
-    With `fit_length_scale_to="choices"`, λ is instead a parameter of the person, like τ and β.
-    `prior_mean` is in outcome units: a number, or a function of the points. By default it is the
-    middle of the outcome range.
+    A setting that is a number is held fixed. One with bounds, (lowest, highest), is refitted to
+    the outcomes before every choice, by marginal likelihood.
+
+    Parameters
+    ----------
+    length_scale : float or (float, float), optional
+        λ, in grid steps. By default it runs from 0.3 to 30 steps of a 27-option grid over the
+        features' ranges, or lower if the inputs seen are closer than one such step. It is then
+        reported in the steps of the task's most finely divided feature.
+    signal_sd : float or (float, float)
+        σ_f, as a share of the outcome range.
+    noise_sd : float or (float, float)
+        The SD of the noise, as a share of the outcome range. `FITTED_NOISE` suits noisy outcomes.
+    fit_length_scale_to : {"outcomes", "choices"}
+        With "choices", λ is instead a parameter of the person, like τ and β.
+    kernel : Kernel or function
+        `RBF()`, `Matern(nu)`, `Linear()`, a weighted sum of them, or a function of two arrays of
+        points (and, if it wants one, `length_scale`) that returns their covariances.
+    prior_mean : float or function, optional
+        What is expected before any observation, in outcome units: a number, or a function of the
+        points. By default it is the middle of the outcome range.
+    refit_from : int
+        λ and σ_f stay at the geometric middle of their bounds until this many different inputs
+        have been seen. Fitted to one outcome near the prior mean, or to two that are alike, they
+        would leave no uncertainty anywhere.
+
+    Examples
+    --------
+    >>> from funclearn.learners import predict
+    >>> learner = GaussianProcess(length_scale=1, signal_sd=0.5)
+    >>> predict(learner, Task(range(5), (0, 100)), seen=[0], outcomes=[90]).mean.round().tolist()
+    [90.0, 74.0, 55.0, 50.0, 50.0]
     """
 
     length_scale: Setting | None = None
@@ -90,9 +119,8 @@ class GaussianProcess(Learner):
         prior = finite(stated, "prior_mean")
         if prior.shape not in ((), (len(points),), (len(points), 1)):
             raise InputError("prior_mean must return a number for each point")
-        at_seen, elsewhere = np.split(
-            task.scale(prior.ravel()) + np.zeros(len(points)), [len(seen)]
-        )
+        expected = np.broadcast_to(task.scale(prior.ravel()), len(points))
+        at_seen, elsewhere = np.split(expected, [len(seen)])
         beliefs = self._centred_beliefs(task, seen, outcomes - at_seen, at, first)
         return replace(beliefs, mean=beliefs.mean + elsewhere)
 
@@ -102,22 +130,14 @@ class GaussianProcess(Learner):
         if self.length_scale is not None:
             task = task.even if self._even else task
             return self._within(self.length_scale, task, seen, y, at, first)
-        return Beliefs.join(
-            [
-                self._within(limits, task.even, seen[:last], y[:last], at, start)
-                for limits, start, last in self._default_limits(task, seen, first)
-            ]
-        )
-
-    def _default_limits(
-        self, task: Task, seen: Array, first: int
-    ) -> Iterator[tuple[Pair, int, int]]:
-        """λ's bounds in even steps, with the first and last prefix for which they hold."""
+        # λ's default lower bound follows the smallest gap seen, so runs of trials share one.
         unit, enough = _standard_step(task), _seen_enough(seen, self.refit_from)
-        least = _smallest_gaps(seen / (unit * task.even.step)).tolist()
+        least, parts = smallest_gaps(seen / (unit * task.even.step)).tolist(), []
         for gap, run in groupby(range(first, len(seen) + 1), lambda n: least[n * (n >= enough)]):
-            prefixes = list(run)
-            yield (SHORTEST * gap * unit, LONGEST * unit), prefixes[0], prefixes[-1]
+            limits, prefixes = (SHORTEST * gap * unit, LONGEST * unit), list(run)
+            start, last = prefixes[0], prefixes[-1]
+            parts.append(self._within(limits, task.even, seen[:last], y[:last], at, start))
+        return Beliefs.join(parts)
 
     def _within(
         self, limits: Setting, task: Task, seen: Array, y: Array, at: Array, first: int
@@ -152,10 +172,11 @@ class GaussianProcess(Learner):
         """Beliefs after each prefix of y from `first`, each with its own θ within the bounds."""
         held, (low, high) = bounds.copy(), bounds.tolist()
         enough = first if low[:2] == high[:2] else max(first, _seen_enough(seen, self.refit_from))
-        thetas = _thetas(bounds, distance, gram, y, enough)
+        thetas = best_thetas(bounds, distance, gram, y, enough)
         if enough > first:
             held[:, :2] = (bounds[0, :2] + bounds[1, :2]) / 2
-            thetas = np.concatenate([_thetas(held, distance, gram, y[: enough - 1], first), thetas])
+            early = best_thetas(held, distance, gram, y[: enough - 1], first)
+            thetas = np.concatenate([early, thetas])
         mean, sd, evidence = posteriors(thetas, distance, gram, prior, y)
         length_scale, signal_sd, noise_sd = np.exp(thetas.T)
         return Beliefs(mean, sd, length_scale, signal_sd, noise_sd, evidence)
@@ -202,7 +223,12 @@ class GaussianProcess(Learner):
 class LinearLearner(Learner):
     """Bayesian linear regression (Eq. 3 and 16), with each feature running from −1 to 1:
 
-    y = w₀ + w·x + ε        w ~ N(0, weight_sd² I)        ε ~ N(0, noise_sd²)
+        y = w₀ + w·x + ε        w ~ N(0, weight_sd² I)        ε ~ N(0, noise_sd²)
+
+    Parameters
+    ----------
+    weight_sd, noise_sd : float or (float, float)
+        As shares of the outcome range. One with bounds is refitted before every choice.
     """
 
     weight_sd: Setting = 0.25
@@ -226,21 +252,6 @@ def _standard_step(task: Task) -> float:
     return task.most_steps / max(round(CARDS ** (1 / features) - 1, 9), 1)
 
 
-@compiled
-def _smallest_gaps(points: Array) -> Array:
-    """The smallest distance among the first 0, 1, … points, up to 1. The tiniest are repeats."""
-    least = np.ones(len(points) + 1)
-    for i in range(len(points)):
-        least[i + 1] = least[i]
-        for j in range(i):
-            square = 0.0
-            for k in range(points.shape[1]):
-                square += (points[i, k] - points[j, k]) ** 2
-            if 1e-6 < square < (1 - 1e-4) * least[i + 1] ** 2:
-                least[i + 1] = np.sqrt(square)
-    return least
-
-
 def _seen_enough(seen: Array, wanted: int) -> int:
     """After how many observations `wanted` different inputs were seen; more than all, if never."""
     different = set()
@@ -249,14 +260,3 @@ def _seen_enough(seen: Array, wanted: int) -> int:
         if len(different) == wanted:
             return n
     return len(seen) + 1
-
-
-def _thetas(bounds: Array, distance: Array, gram: Array, y: Array, first: int) -> Array:
-    """θ for each prefix of y from `first`, of which there may be none."""
-    low, high = bounds[0], bounds[1]
-    if first > len(y) or low.tolist() == high.tolist():
-        return bounds[:1].repeat(len(y) + 1 - first, axis=0)
-    thetas = best_thetas(low, high, distance, gram, y, first)
-    if np.isnan(thetas).any():
-        raise NotConverged("The search for a learner's hyperparameters did not converge")
-    return thetas

@@ -20,9 +20,9 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph.replace import graph_replace
 from scipy.optimize import minimize
 
+from funclearn._fast.numerics import Array, Indices
 from funclearn.convergence import CHAINS, MAX_DIVERGENT, require_convergence
 from funclearn.errors import NotConverged
-from funclearn.search.task import Array, Indices
 
 # θ → the log likelihood of all choices, and its gradient
 type Likelihood = Callable[[Array], tuple[float, Array]]
@@ -97,11 +97,8 @@ def _compile(count: int, repeated: bool) -> tuple[Any, Any, list[list[str]]]:
     in θ, the posterior's gradient.
     """
     model = build_model(count, repeated)
-    point, ends, score = (
-        pt.matrix("point", shape=(None, count)),
-        pt.lvector("ends"),
-        pt.matrix("score"),
-    )
+    point = pt.matrix("point", shape=(None, count))
+    ends, score = pt.lvector("ends"), pt.matrix("score")
     rows = {value: point[ends[i] : ends[i + 1]] for i, value in enumerate(model.value_vars)}
     variables = model.replace_rvs_by_values([model[name] for name in ("mu", "sigma", "theta")])
     prior, *variables = graph_replace([model.logp(), *variables], rows)

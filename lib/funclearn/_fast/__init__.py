@@ -1,0 +1,24 @@
+"""The solvers behind `learners` and `search`. They take plain arrays, and know no task or person.
+
+    posteriors, best_thetas    a Gaussian process's beliefs, and its best hyperparameters
+    choice_nll, fit_weights    the likelihood of one person's choices, and its maximum
+    pooled_log_likelihood      the likelihood of everyone's choices, for the sampler
+    lowest_point               the minimum of a function that has several dips
+
+Import them from here. Only `population`, the sampler, is imported apart, because it loads PyMC.
+They share one folder because `compiling.jit` renews compiled code after edits within a folder.
+"""
+
+# ruff: noqa: F401
+from funclearn._fast.gaussian import best_thetas, posteriors, smallest_gaps
+from funclearn._fast.logit import Problem, choice_nll, fit_weights, in_blocks, pooled_log_likelihood
+from funclearn._fast.numerics import (
+    Array,
+    Indices,
+    Mask,
+    Pair,
+    Point,
+    grid_axis,
+    lowest_point,
+    worth_trying,
+)

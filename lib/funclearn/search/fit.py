@@ -1,0 +1,193 @@
+"""Fitting every model to one person.
+
+A model's parameters are of two kinds. Those of its choice rule have a fast solver, in
+choice_rule.py. Those of its learner, if it has any, need a search, which calls that solver at
+every step:
+
+1. `_folds` says which choices are fitted, and which are scored.
+2. `_survey` fits the choice rule at each point of a grid over the learner's parameters.
+3. `_refine` searches around the grid's best points, marks the values that a bound has set, and
+   returns the row of results.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache, partial
+from itertools import compress, product
+from math import isclose
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from funclearn._fast import Array, Indices, Pair, Point, lowest_point, worth_trying
+from funclearn.learners.beliefs import Beliefs, Learner
+from funclearn.learners.task import Task
+from funclearn.search.choice_rule import WEIGHT_LIMIT, ChoiceRule, Fit, Stack, on_edge, stack_terms
+from funclearn.search.choices import Person
+from funclearn.search.models import WEIGHT, Model
+
+type Record = dict[str, Any]
+# (the learner's free parameters, whether they are on its grid) -> the model's terms
+type StackAt = Callable[[Point, bool], Stack]
+
+FLAG = "_on_bound"
+FAR = 5.0  # a grid point whose nll is this far above the lowest so far needs no exact fit
+HOPELESS = 1.03  # and one that is this many times the lowest besides has no dip near it
+
+
+class Fold(NamedTuple):
+    """Which of a person's choices are fitted, and which are scored."""
+
+    held_out: Hashable  # the round's label, or None if every choice is fitted
+    training: Indices
+    test: Indices
+
+
+def fit_person(
+    task: Task,
+    models: dict[str, Model],
+    leave_rounds_out: bool,
+    tau_bounds: Pair | None,
+    beta_bounds: Pair | None,
+    person: Person,
+) -> list[Record]:
+    """A row of results per model, or per model and held-out round."""
+
+    # Strategies share a learner's beliefs on the grid, which are the costly part.
+    @lru_cache(maxsize=128)
+    def believe(learner: Learner, point: Point) -> list[Beliefs]:
+        values = dict(zip(learner.free, point, strict=True))
+        return round_beliefs(task, person, learner.fixed(values))
+
+    # Folds search around the same points, so they share the latest terms.
+    @lru_cache(maxsize=24)
+    def stack_at(name: str, point: Point, on_grid: bool) -> Stack:
+        beliefs = (believe if on_grid else believe.__wrapped__)(models[name].learner, point)
+        return stack_terms(task, person, models[name], beliefs)
+
+    folds, records = _folds(person, leave_rounds_out), []
+    for name, model in models.items():
+        rule = ChoiceRule(person, tau_bounds, beta_bounds, model.lapse)
+        axes, stacks = model.learner.axes(task), partial(stack_at, name)
+        for fold, grid in zip(folds, _survey(rule, folds, axes, stacks), strict=True):
+            record = _refine(rule, fold, list(model.learner.free), axes, grid, stacks)
+            records.append({"model": name, "round": fold.held_out} | record)
+    return records
+
+
+def _folds(person: Person, leave_rounds_out: bool) -> list[Fold]:
+    choices, round_of = np.arange(len(person.chosen)), person.round_of
+    if not leave_rounds_out:
+        return [Fold(None, choices, choices)]
+    return [
+        Fold(person.rounds[r].label, choices[round_of != r], choices[round_of == r])
+        for r in np.unique(round_of[person.random_nll > 0])
+    ]
+
+
+def _survey(
+    rule: ChoiceRule, folds: list[Fold], axes: list[Array], stack_at: StackAt
+) -> list[dict[Point, Fit]]:
+    """For each fold, the best choice rule at each point of a grid over the learner's parameters."""
+    fits: dict[Point, list[Fit]] = {}
+    lowest, near = [np.inf] * len(folds), None
+
+    def hopeless(point: Point) -> bool:
+        pairs = zip(fits[point], lowest, strict=True)
+        return all(fit.nll > HOPELESS * best + FAR for fit, best in pairs)
+
+    for point in worth_trying(axes, hopeless):
+        stack, fits[point] = stack_at(point, True), []
+        for i, fold in enumerate(folds):
+            fits[point].append(rule.fit(stack, fold.training, near, lowest[i] + FAR))
+            lowest[i], near = min(lowest[i], fits[point][i].nll), fits[point][0]
+    return [{point: fits[point][i] for point in sorted(fits)} for i in range(len(folds))]
+
+
+def _refine(
+    rule: ChoiceRule,
+    fold: Fold,
+    free: list[str],
+    axes: list[Array],
+    fits: dict[Point, Fit],
+    stack_at: StackAt,
+) -> Record:
+    """Search on from a grid of `fits` over the learner's `free` parameters, and score the best."""
+    on_grid = {point: fit.nll for point, fit in fits.items()}
+    near = min(fits.values(), key=lambda fit: fit.nll)
+
+    def nll_at(point: Point) -> float:
+        fits[point] = rule.fit(stack_at(point, False), fold.training, near)
+        return fits[point].nll
+
+    def values_at(point: Point, fit: Fit) -> dict[str, float]:
+        return rule.parameters(fit)[0] | dict(zip(free, point, strict=True))
+
+    surveyed = [np.unique(values) for values in zip(*on_grid, strict=True)]
+    point = lowest_point(surveyed, list(on_grid.values()), nll_at) if free else ()
+    fit, stack = fits[point], stack_at(point, point in on_grid)
+    values, marked = rule.parameters(fit)
+    values |= zip(free, point, strict=True)
+
+    # Mark each value that a bound has set, whether its own bound or another parameter's.
+    loose, limit = rule.unlimited(stack, fold.training, fit, marked)
+    marked = rule.set_by_bounds(fit, marked | set(compress(fit.names, loose)), free)
+    for i, name in enumerate(free):
+        if on_edge(point[i], axes[i][0], axes[i][-1]):
+            marked.add(name)
+            if set(values) - marked - {"lapse"}:
+                inner = _inwards(axes, i, point, on_grid, nll_at)
+                marked |= _followers(name, values, values_at(inner, fits[inner]), fit, fits[inner])
+
+    nll = fit.nll
+    if fold.held_out is not None:
+        used = rule.tempered(stack, fold.training, fit, loose, limit)
+        nll, values = rule.score(stack, fold.test, used), values_at(point, used)
+    return {
+        "nll": nll,
+        "training_nll": fit.nll,
+        "choices": len(fold.test),
+        "random_nll": rule.person.random_nll[fold.test].sum(),
+        **values,
+        **{name + FLAG: name in marked for name in values},
+    }
+
+
+def _inwards(
+    axes: list[Array], i: int, point: Point, grid: dict[Point, float], nll: Callable[[Point], float]
+) -> Point:
+    """The best point once the `i`th parameter is held a tenth of its axis inside its bound."""
+    axis, others = axes[i], axes[:i] + axes[i + 1 :]
+    step = max(len(axis) // 10, 1)
+    held = float(axis[step if point[i] < axis.mean() else -1 - step])
+
+    def whole(rest: Point) -> Point:
+        return (*rest[:i], held, *rest[i:])
+
+    if others:
+        values = [grid[whole(rest)] for rest in product(*others)]
+        point = lowest_point(others, values, lambda rest: nll(whole(rest)))
+    nll(inner := whole(point if others else ()))
+    return inner
+
+
+def _followers(
+    name: str, before: dict[str, float], after: dict[str, float], fit: Fit, other: Fit
+) -> set[str]:
+    """The parameters that made up for moving one off its bound, by moving half as far or more."""
+    if other.nll > fit.nll + 0.5:
+        return set()
+    share = abs(after[name] - before[name]) / max(abs(after[name]), abs(before[name]))
+    # A weight that hardly sways a choice may change by any share of itself.
+    limits = zip(fit.names, fit.bounds[:, 1], strict=True)
+    slack = {k: limit / WEIGHT_LIMIT / 10 for k, limit in limits if k.startswith(WEIGHT)}
+    return {
+        k
+        for k in before.keys() & after.keys() - {"lapse"}
+        if not isclose(before[k], after[k], rel_tol=share / 2, abs_tol=slack.get(k, 0))
+    }
+
+
+def round_beliefs(task: Task, person: Person, learner: Learner) -> list[Beliefs]:
+    """For each round, the beliefs just before each observation."""
+    options = task.options
+    return [learner.beliefs(task, r.seen[:-1], r.outcomes[:-1], options, 0) for r in person.rounds]
