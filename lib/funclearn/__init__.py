@@ -21,6 +21,7 @@ _HOMES = {
     "load_study": "study",
     "read_study": "study",
     "simulate_study": "study",
+    "require_convergence": "convergence",
     "sweep": "parallel",
     "InputError": "errors",
     "NotConverged": "errors",

@@ -11,6 +11,8 @@ from typing import Any
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+__all__ = ["jit"]
+
 IMPORT = re.compile(r"^ *(?:from \S+ )?import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -37,7 +39,18 @@ class _ImportsCache(FunctionCache):
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `njit(cache=True, **options)`, but an edit to an imported file also counts."""
+    """Like `njit(cache=True)`, but an edit to an imported file of the same folder also counts.
+
+    Parameters
+    ----------
+    **options
+        Passed on to `numba.njit`.
+
+    Returns
+    -------
+    callable
+        A decorator.
+    """
 
     def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = njit(**options)(function)

@@ -9,7 +9,26 @@ MAX_DIVERGENT = 0.005
 
 
 def require_convergence(rhat: float, ess: float, divergent: float = 0.0) -> None:
-    """Check the largest R-hat, the fewest effective draws and the share of divergent steps."""
+    """Check a sampler's diagnostics against the limits that funclearn's own models must meet.
+
+    Parameters
+    ----------
+    rhat : float
+        The largest R-hat, which may be 1.01 at most.
+    ess : float
+        The fewest effective draws, which must be at least 400.
+    divergent : float
+        The share of transitions that diverged, which may be 0.005 at most.
+
+    Raises
+    ------
+    NotConverged
+        If a limit is not met.
+
+    Examples
+    --------
+    >>> require_convergence(rhat=1.001, ess=2000)
+    """
     if divergent > MAX_DIVERGENT:
         raise NotConverged(f"{divergent:.1%} of the sampler's transitions diverged.")
     if not rhat <= MAX_RHAT:
