@@ -88,9 +88,6 @@ def fit_hierarchical(
     HierarchicalFit
         Estimates and intervals for each person, each group and each pair of groups.
     """
-    # PyMC takes seconds to import, and nothing else in this package needs it.
-    from funclearn._fast.population import sample_population
-
     if not isinstance(draws, int | np.integer) or draws < 10:
         raise InputError(f"draws must be a whole number from 10, not {draws!r}")
     terms = comparison.terms(model, **{k: v for k, v in held.items() if k != "lapse"})
@@ -99,7 +96,7 @@ def fit_hierarchical(
     if np.ndim(lapse) or not 0 <= lapse < 1:
         raise InputError("Hold this model's lapse at a number from 0 to below 1, as in lapse=0.05")
     labels = _group_labels(terms.people, groups)
-    logit = PooledLogit(terms, float(lapse))
+    logit = PooledLogit(terms, lapse)
     if not terms.names or not logit.spread.all():
         raise Unsupported(f"{model} needs terms that all differ between the options on offer")
     signed = comparison.wide("tau")[model].isna().all()
@@ -112,6 +109,9 @@ def fit_hierarchical(
         weights = np.exp(np.minimum(theta.cumsum(axis=1), 60))
         value, score = logit(weights)
         return value, (score * weights)[:, ::-1].cumsum(axis=1)[:, ::-1].copy()
+
+    # PyMC takes seconds to import, and nothing else in this package needs it.
+    from funclearn._fast.population import sample_population
 
     group, levels = pd.factorize(labels, sort=True)
     person = pd.factorize(terms.people["participant"])[0]
@@ -141,7 +141,7 @@ class PooledLogit:
         chosen = values[np.arange(len(values)), terms.chosen[kept], None]
         gaps = offered[..., None] * (values - chosen) / np.where(self.spread > 0, self.spread, 1.0)
         blocks = in_blocks(gaps.clip(-LARGEST_GAP, LARGEST_GAP))
-        self._data = blocks, offered.sum(axis=1), terms.person[kept], lapse, guess[kept]
+        self._data = blocks, offered.sum(axis=1), terms.person[kept], float(lapse), guess[kept]
 
     def __call__(self, weights: Array) -> tuple[float, Array]:
         value, gradient = pooled_log_likelihood(weights, *self._data)
