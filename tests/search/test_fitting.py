@@ -87,8 +87,11 @@ def compare_bandit(table, length_scale, **settings):
 
 def test_a_length_scale_fitted_to_choices_beats_every_fixed_one(bandit):
     fitted = compare_bandit(bandit, np.exp([-5, 5])).fits
-    fixed = [compare_bandit(bandit, scale).fits.nll for scale in np.exp(np.linspace(-5, 5, 151))]
-    assert (fitted.nll <= np.min(fixed, axis=0) + 1e-6).all()
+    scales = np.exp(np.linspace(-5, 5, 151))
+    learners = {scale: search.GaussianProcess(scale, 1, 0.01) for scale in scales}
+    arms = pd.DataFrame({"x": range(10)})
+    fixed = search.compare_search_models(bandit, arms, (0, 1), learners=learners, repeats=True).fits
+    assert (fitted.nll <= fixed.nll.to_numpy().reshape(-1, 3).min(axis=0) + 1e-6).all()
     assert (fitted.aic - 2 * fitted.nll).tolist() == pytest.approx([6, 4, 4])
     assert fitted.choices.tolist() == [33] * 3
 

@@ -183,3 +183,13 @@ def test_units_do_not_matter(kind):
 def test_bad_input_is_named(task, attempt, message):
     with pytest.raises(InputError, match=message):
         attempt(task)
+
+
+@pytest.mark.parametrize("by_trial", [False, True])
+def test_beliefs_display_as_a_short_table_of_the_latest(by_trial):
+    task = search.Task(range(1000), (0, 100))
+    beliefs = search.predict("GP", task, [0, 500], [20, 80], by_trial=by_trial)
+    lines = repr(beliefs).splitlines()
+    first = [np.atleast_2d(values)[-1, 0] for values in (beliefs.mean, beliefs.sd)]
+    assert len(lines) < 20
+    assert [float(cell) for cell in lines[3].split()] == pytest.approx([0, *first], abs=1e-3)
