@@ -10,6 +10,25 @@ RIGHT_ANSWERS = (
     "I am certain that it is Alex",
 )
 ENDINGS = ("Thank you", "could not be sent")
+# Answers screens from inside the page, until one has a heading in `stops` or must be waited for.
+HURRY = """({stops, right}) => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    for (let step = 0; step < 500; step++) {
+        const [heading] = all("h1"), [slider] = all("[type=range]"), [bar] = all("progress");
+        const last = bar && bar.value + 1 == bar.max ? "the last trial" : "";
+        if (all(".waiting").length || stops.some(s => (heading.textContent + last).includes(s)))
+            return;
+        for (let slot; ([slot] = all(".slot[aria-disabled=false]")).length; ) slot.click();
+        all(".check label").filter(l => right.includes(l.textContent)).forEach(l => l.click());
+        all(".choices label")[0]?.click();
+        if (slider) {
+            slider.value = 7 * step % 41;
+            slider.dispatchEvent(new Event("input", {bubbles: true}));
+        }
+        all("button.primary")[0].click();
+    }
+    throw Error("the task never ends");
+}"""
 
 
 def wait_for(condition):
@@ -158,17 +177,25 @@ class Player:
                 self.go_on()
         return self
 
-    def play_to_last_answer(self, rng):
+    def hurry(self, until=None):
+        """Reach a heading, or the end of either task, where the way there is not what is tested.
+
+        No key or pointer is used and no frame is drawn, which makes it many times faster.
+        """
+        stops = [until] if until else ENDINGS
+        while not any(stop in self.heading() for stop in stops):
+            self.page.evaluate(HURRY, {"stops": stops, "right": RIGHT_ANSWERS})
+        return self
+
+    def hurry_to_last_answer(self):
         """Stop with only the game's last Next left to press."""
-        self.play_monsters(rng, until="Test, part 2").go_on()
-        while True:
-            if self.heading().startswith("Who"):
-                self.pick(".choices", 0)
-            else:
-                self.page.keyboard.press("End")
-            if self.ask("progress", "bar => bar.value + 1 == bar.max"):
-                return self
-            self.go_on()
+        self.hurry("Test, part 2")
+        self.page.evaluate(HURRY, {"stops": ["the last trial"], "right": []})
+        if self.heading().startswith("Who"):
+            self.pick(".choices", 0)
+        else:
+            self.page.keyboard.press("End")
+        return self
 
     def play_confidence(self, ratings, rng):
         while not any(end in self.heading() for end in ENDINGS):

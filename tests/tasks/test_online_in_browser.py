@@ -1,7 +1,6 @@
 """Online collection, against a stand-in for DataPipe that fails in each way it can."""
 
 import json
-from random import Random
 from zipfile import ZipFile
 
 import pandas as pd
@@ -56,8 +55,8 @@ def test_a_study_runs_from_one_link_to_payments(online, arrive, tmp_path, capsys
     ann.press("button.secondary")
     ann.go_on()
     assert pipe.heard == []  # consent alone takes no number
-    ann.play_monsters(Random(1))
-    bob = arrive(pipe, BOB, beside=ann).play_monsters(Random(2))
+    ann.hurry()
+    bob = arrive(pipe, BOB, beside=ann).hurry()
     bob.page.reload()
     assert bob.heading() == "Thank you for playing"
     for person, who in [(ann, ANN), (bob, BOB)]:
@@ -98,7 +97,7 @@ def test_the_counter_follows_the_balanced_list_and_wraps(online, arrive):
     given = []
     for who in range(4):
         person = arrive(pipe, f"id{who}", beside=first)
-        person.play_monsters(Random(1), until="How it works")
+        person.hurry("How it works")
         # Read in the tab that wrote it, since other tabs see it only a moment later.
         kept = "async who => memory.read(personKey(await hashId(who)) + 'monsters').record"
         record = person.page.evaluate(kept, f"id{who}")
@@ -110,7 +109,7 @@ def test_the_counter_follows_the_balanced_list_and_wraps(online, arrive):
 @pytest.mark.parametrize("script", [NO_PAUSES, BLOCKED], ids=["storage", "storage blocked"])
 def test_a_reload_draws_no_second_condition(online, arrive, script):
     pipe = online()
-    person = arrive(pipe, script=script).play_monsters(Random(1), until="How it works")
+    person = arrive(pipe, script=script).hurry("How it works")
     told = person.text(".panel")
     person.page.reload()
     assert (person.heading(), person.text(".panel")) == ("How it works", told)
@@ -132,7 +131,7 @@ def test_a_reload_draws_no_second_condition(online, arrive, script):
 def test_a_failing_counter_does_not_stop_the_game(online, arrive, faults, counter):
     pipe = online(horizons=[0])
     pipe.faults["condition"] = list(faults)
-    arrive(pipe).play_monsters(Random(1))
+    arrive(pipe).hurry()
     assert [record["counter"] for record in pipe.records()] == [counter]
 
 
@@ -152,7 +151,7 @@ def test_a_record_is_stored_once_after_a_passing_failure(online, arrive, faults,
     pipe = online(horizons=[0])
     pipe.faults["data"] = list(faults)
     person = arrive(pipe, script=IMPATIENT if "held" in faults else NO_PAUSES)
-    person.play_monsters(Random(1))
+    person.hurry()
     assert f"have been {fate}" in person.text("main") and completion_links(person) == 1
     assert len(pipe.files) == 1 and not pipe.faults["data"]
     assert holds_a_game(person) == (fate == "received")
@@ -161,7 +160,7 @@ def test_a_record_is_stored_once_after_a_passing_failure(online, arrive, faults,
 def test_a_queued_record_is_kept_until_it_is_stored(online, arrive, tmp_path):
     pipe = online(horizons=[0])
     pipe.faults["data"] = ["queued"]
-    person = arrive(pipe).play_monsters(Random(1))
+    person = arrive(pipe).hurry()
     # Still in the queue, and then with collection closed.
     for pipe.faults["data"] in [[], ["DATA_COLLECTION_NOT_ACTIVE"] * 3]:
         person.page.reload()
@@ -178,7 +177,7 @@ def test_a_queued_record_is_kept_until_it_is_stored(online, arrive, tmp_path):
 
 def test_somebody_elses_file_is_not_taken_for_the_record(online, arrive):
     pipe = online(horizons=[0])
-    person = arrive(pipe).play_to_last_answer(Random(1))
+    person = arrive(pipe).hurry_to_last_answer()
     (kept,) = person.page.evaluate("Object.values(localStorage)")
     name = f"monsters-online-{json.loads(kept)['record']['id']}.json"
     pipe.files[name] = '"another file"'
@@ -192,7 +191,7 @@ def test_somebody_elses_file_is_not_taken_for_the_record(online, arrive):
 def test_a_reload_while_sending_stores_one_record(online, arrive, script):
     pipe = online(horizons=[0])
     pipe.faults["data"] = ["held"]
-    person = arrive(pipe, script=script).play_to_last_answer(Random(1))
+    person = arrive(pipe, script=script).hurry_to_last_answer()
     person.go_on()
     wait_for(lambda: pipe.files)
     assert person.text("h1") == "Sending your answers" and completion_links(person) == 0
@@ -204,7 +203,7 @@ def test_a_reload_while_sending_stores_one_record(online, arrive, script):
 
 def test_two_tabs_store_one_record(online, arrive):
     pipe = online(horizons=[0])
-    person = arrive(pipe).play_to_last_answer(Random(1))
+    person = arrive(pipe).hurry_to_last_answer()
     other_tab = arrive(pipe, beside=person)
     person.go_on()
     for tab in (person, other_tab):
@@ -214,7 +213,7 @@ def test_two_tabs_store_one_record(online, arrive):
 
 def test_a_refused_record_can_be_saved_and_sent_later(online, arrive, tmp_path):
     pipe = online(horizons=[0])
-    ann = arrive(pipe).play_to_last_answer(Random(1))
+    ann = arrive(pipe).hurry_to_last_answer()
     ann.page.context.set_offline(True)
     ann.go_on()
     assert ann.heading() == "Your answers could not be sent" and completion_links(ann) == 0
@@ -247,11 +246,11 @@ def test_a_refused_record_can_be_saved_and_sent_later(online, arrive, tmp_path):
 
 def test_with_two_tasks_the_completion_link_follows_the_second(online, arrive, tmp_path):
     pipe = online(tasks=["confidence", "monsters"], horizons=[0])
-    person = arrive(pipe, "ZOE\u0308 7/a").play_confidence([0] * 12, Random(1))
+    person = arrive(pipe, "ZOE\u0308 7/a").hurry()
     assert completion_links(person) == 0 and pipe.drawn == 0
     person.press("a.primary")
     person.page.wait_for_selector("h1:text('The monster game')")
-    assert completion_links(person.play_monsters(Random(1))) == 1
+    assert completion_links(person.hurry()) == 1
     digest = DataPipe(EXPERIMENT_ID).hash_id("Zoë 7/a")
     stored = [(record["task"], record["id_hash"]) for record in pipe.records()]
     assert stored == [("confidence", digest), ("monsters", digest)]
@@ -264,10 +263,10 @@ def test_the_last_screen_answers_for_both_tasks(online, arrive, script):
     person = arrive(pipe, script=script)
     person.page.goto(person.page.url.replace("monsters.html", "confidence.html"))
     person.page.wait_for_selector("h1:text('The monster game')")
-    assert person.play_monsters(Random(1)).heading() == "Your answers could not be sent"
+    assert person.hurry().heading() == "Your answers could not be sent"
     person.press("a.secondary")
     person.page.wait_for_selector("text=Who moves your meter?")
-    person.play_confidence([0] * 12, Random(1))
+    person.hurry()
     assert "the monster game are still in this browser" in person.text("main")
     assert "stored" not in person.text("main") and completion_links(person) == 0
     assert [record["task"] for record in pipe.records()] == ["confidence"]

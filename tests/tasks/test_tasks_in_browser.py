@@ -92,8 +92,8 @@ def test_a_tied_pair_is_kept_but_earns_nothing(player, pages, links, tmp_path):
     tied = "n => `${dealFor(ASSIGNMENTS[n][1]).features}` == 'cheeky,friendly,funny'"
     link = next(n for n in links.sort_values("horizon")["participant"] if page.evaluate(tied, n))
     game = player(f"monsters.html?participant={link}", "keyboard")
-    assert "up to $1.36" in game.play_monsters(Random(1), until="How it works").text("main")
-    collect(game.play_monsters(Random(1)).save(tmp_path / "records").parent, tmp_path / "study")
+    assert "up to $1.36" in game.hurry("How it works").text("main")
+    collect(game.hurry().save(tmp_path / "records").parent, tmp_path / "study")
     study = fl.read_study(tmp_path / "study")
     assert study.exclusions[["reason", "rows"]].to_numpy().tolist() == [["tied pair", 1]]
     assert f"${study.bonuses()['bonus'].item():.2f} out of $1.36" in game.text(".prize")
@@ -157,9 +157,9 @@ def assert_resumes(person):
 @pytest.mark.parametrize("script", [None, BLOCKED], ids=["storage", "storage blocked"])
 def test_a_reload_resumes(player, pages, links, script):
     game, rng = player(game_address(links, "passive", 5), script=script), Random(1)
-    game.play_monsters(rng, until="Reveal the marked card").reveal(rng)
+    game.hurry("Reveal the marked card").reveal(rng)
     assert_resumes(game)
-    game.play_monsters(rng, until="How many fruits did it pick?").slide(0.3)
+    game.hurry("How many fruits did it pick?").slide(0.3)
     assert_resumes(game)
     assert ("will not keep your place" in game.page.inner_text("main")) == bool(script)
 
@@ -177,18 +177,18 @@ def test_slips_are_not_answers(player, links):
     game = player(game_address(links, "passive", 5))
     game.page.dblclick("button.primary")
     assert game.heading() == "How it works"
-    game.play_monsters(Random(1), until="Reveal the marked card").press(".slot:not(.marked)")
+    game.hurry("Reveal the marked card").press(".slot:not(.marked)")
     assert game.cards(".open") == []
     assert game.page.is_disabled("button.primary")
 
-    game.play_monsters(Random(1), until="How many fruits did it pick?").go_on()
+    game.hurry("How many fruits did it pick?").go_on()
     assert game.text(".hint") == "Choose your answer on the line first."
     assert game.text(".progress").startswith("Monster 1 of")
 
 
 def test_a_slider_suggests_no_answer(player, links):
     game = player(game_address(links, "none", 0), "keyboard")
-    game.play_monsters(Random(1), until="How many fruits did it pick?")
+    game.hurry("How many fruits did it pick?")
     # Wherever the handle rests, an untouched slider looks the same.
     track = game.page.locator(".track")
     resting = track.screenshot()
@@ -206,7 +206,7 @@ def test_a_slider_suggests_no_answer(player, links):
 
 def test_a_slider_takes_the_value_under_the_finger(player, links):
     game = player(game_address(links, "none", 0), "touch")
-    game.play_monsters(Random(1), until="How many fruits did it pick?")
+    game.hurry("How many fruits did it pick?")
     box = game.page.locator("[type=range]").bounding_box()
     step = (box["width"] - box["height"]) / 40
     screen = game.page.context.new_cdp_session(game.page)
@@ -233,8 +233,8 @@ def test_a_slider_takes_the_value_under_the_finger(player, links):
 
 
 def test_one_tap_too_many_leaves_the_board_up(player, links):
-    game, rng = player(game_address(links, "passive", 5), "touch"), Random(1)
-    game.play_monsters(rng, until="Reveal the marked card")
+    game = player(game_address(links, "passive", 5), "touch")
+    game.hurry("Reveal the marked card")
     for _ in range(5):
         game.press(".dock .secondary")
         spots = [game.centre(".dock .secondary", across) for across in (0.1, 0.5, 0.9)]
@@ -246,7 +246,7 @@ def test_one_tap_too_many_leaves_the_board_up(player, links):
 
 @pytest.mark.parametrize("counted", [True, False], ids=["double click", "two uncounted taps"])
 def test_the_second_half_of_a_double_click_does_nothing(player, links, counted):
-    game = player(game_address(links, "none", 0), "keyboard").play_to_last_answer(Random(1))
+    game = player(game_address(links, "none", 0), "keyboard").hurry_to_last_answer()
     # Whatever the last screen puts under the pointer, make it a way out.
     game.page.evaluate(
         """() => new MutationObserver((_, observer) => {
@@ -276,7 +276,7 @@ def test_the_first_screen_says_who_is_playing(player, page):
 
 def test_the_check_explains_a_wrong_answer_and_counts_attempts(player, links, tmp_path):
     game = player(game_address(links, "none", 0), "keyboard")
-    game.play_monsters(Random(1), until="A quick check").go_on()  # not an attempt
+    game.hurry("A quick check").go_on()  # not an attempt
     game.answer_check(["Its looks", "Good answers in the test"])
     assert game.page.locator(".reminder").all_inner_texts() == [
         "Not quite. Predict from the three numbers. A monster’s looks do not matter.",
@@ -284,7 +284,7 @@ def test_the_check_explains_a_wrong_answer_and_counts_attempts(player, links, tm
     ]
     game.go_on()  # nor is this
     game.page.reload()
-    assert read_record(game.play_monsters(Random(1)).save(tmp_path))["check_attempts"] == 2
+    assert read_record(game.hurry().save(tmp_path))["check_attempts"] == 2
 
 
 def test_consent_comes_first_and_stays_text(player, tmp_path):
@@ -299,12 +299,12 @@ def test_consent_comes_first_and_stays_text(player, tmp_path):
     assert game.heading() == "You are not taking part"
     game.page.reload()
     assert game.heading() == "Before you take part"
-    assert read_record(game.play_monsters(Random(1)).save(tmp_path))["consent"]
+    assert read_record(game.hurry().save(tmp_path))["consent"]
 
 
 def test_arrow_keys_cross_the_board(player, links):
     game = player(game_address(links, "active", 1), "keyboard")
-    game.play_monsters(Random(1), until="Choose which cards to reveal")
+    game.hurry("Choose which cards to reveal")
     for key in ["Tab", "ArrowDown", "ArrowRight", "Space", "ArrowRight", "Space"]:
         game.page.keyboard.press(key)
     assert game.cards(".open") == [game.cards()[10]]
@@ -317,7 +317,7 @@ def offers_a_record(page, address):
 
 def test_a_shared_browser_keeps_a_record_for_its_own_link(player, pages, links, tmp_path):
     own = f"{pages.as_uri()}/{game_address(links, 'none', 0)}"
-    game = player(own + "&email=someone@example.org", "keyboard").play_monsters(Random(1))
+    game = player(own + "&email=someone@example.org", "keyboard").hurry()
     text = game.page.input_value("textarea")
     assert "someone" not in text
 
@@ -340,7 +340,7 @@ def test_a_shared_browser_keeps_a_record_for_its_own_link(player, pages, links, 
 
 
 def test_only_the_saved_file_erases_a_record_and_a_new_start_is_counted(player, links, tmp_path):
-    game = player(game_address(links, "none", 0), "keyboard").play_monsters(Random(1))
+    game = player(game_address(links, "none", 0), "keyboard").hurry()
     assert not game.page.is_visible(".afterwards")
     saved, prize = game.save(tmp_path), game.text(".prize")
 
@@ -360,11 +360,11 @@ def test_only_the_saved_file_erases_a_record_and_a_new_start_is_counted(player, 
     assert "choice" not in game.page.evaluate("JSON.stringify(localStorage)")
     game.press("button.plain")
     game.press("button.secondary")
-    assert read_record(game.play_monsters(Random(1)).save(tmp_path))["restarts"] == 1
+    assert read_record(game.hurry().save(tmp_path))["restarts"] == 1
 
 
 def test_a_visitors_record_goes_with_the_tab(player):
-    game = player("confidence.html", "keyboard").play_confidence([0] * 12, Random(1))
+    game = player("confidence.html", "keyboard").hurry()
     assert not offers_a_record(game.page.context.new_page(), game.page.url)
     with game.page.expect_event("dialog") as warning:
         game.page.reload()
