@@ -1,10 +1,11 @@
 """What the methods ask of columns of data: rows that match, dates in days, and no hidden codes."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from funclearn.errors import InputError
 
@@ -14,6 +15,32 @@ LONG_CODES = [*(n // 9 * digit for n in NINES for digit in (6, 7, 8, 9)), 99.9, 
 LONG_CODES += [n - less for n in NINES for less in (1, 2)]
 CODES = np.array([9, -1, -7, -8, -9, *LONG_CODES, *np.negative(LONG_CODES)])
 MANY = 20  # values, which together show where a column ends
+
+
+def require_columns(table: pd.DataFrame, name: str, needed: Iterable[Hashable]) -> None:
+    if not isinstance(table, pd.DataFrame) or table.columns.has_duplicates:
+        raise InputError(f"{name} must be a DataFrame whose columns have different names")
+    if missing := [str(column) for column in needed if column not in table]:
+        raise InputError(f"{name} lacks these columns: {', '.join(missing)}")
+
+
+def column_numbers(table: pd.DataFrame, name: str, column: Hashable) -> np.ndarray:
+    values = pd.to_numeric(table[column], errors="coerce").to_numpy(float, na_value=np.nan)
+    refuse_rows(table, name, ~np.isfinite(values), f"{column} must be a number", [column])
+    return values
+
+
+def refuse_rows(
+    table: pd.DataFrame, name: str, bad: ArrayLike, problem: str, columns: Iterable[Hashable] = ()
+) -> None:
+    """Name the first bad row by its index label and its contents."""
+    rows = np.flatnonzero(bad)
+    if len(rows):
+        named = dict.fromkeys(["participant", "round", "trial", *columns])
+        cells = [f"{column} {table[column].iloc[rows[0]]}" for column in named if column in table]
+        others = f" ({len(rows)} rows have this problem)" if len(rows) > 1 else ""
+        where = f"Row {table.index[rows[0]]} of {name} ({', '.join(cells)})"
+        raise InputError(f"{where}: {problem}{others}")
 
 
 def match_rows(columns: Mapping[str, Any]) -> list[Any]:

@@ -13,10 +13,10 @@ from scipy.optimize import brentq
 from scipy.stats import nct
 
 from funclearn.bayes import Prior, Statistics, exact_log_evidence, jzs_log_bf, summarise_people
+from funclearn.comparison import best_shares
 from funclearn.errors import InputError
 from funclearn.parallel import sweep
 from funclearn.search import Model, Simulator, compare_search_models
-from funclearn.search.exceedance import best_shares
 from funclearn.study import design
 from funclearn.study.searchers import Population, in_proportion
 from funclearn.study.simulation import GROUP_SIZES

@@ -5,6 +5,7 @@ A `Model` is a learner and a strategy. `compare_search_models` fits models to ea
 let models choose. The learners of `funclearn.learners` are offered here too.
 """
 
+from funclearn.comparison import protected_exceedance
 from funclearn.learners import (
     COMPOSITES,
     FITTED_NOISE,
@@ -23,7 +24,6 @@ from funclearn.learners import (
 )
 from funclearn.search.choice_rule import BETA_BOUNDS, TAU_BOUNDS, on_bound
 from funclearn.search.compare import Comparison, compare_search_models
-from funclearn.search.exceedance import protected_exceedance
 from funclearn.search.hierarchical import HierarchicalFit, fit_hierarchical
 from funclearn.search.models import MODELS, STRATEGIES, Model, Trial, nearness
 from funclearn.search.simulate import (

@@ -1,6 +1,6 @@
 """From a table of choices to each person's rounds, with every bad row named."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from funclearn._fast import Array, Indices, Mask
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import column_numbers, refuse_rows, require_columns
 from funclearn.learners.task import SAME_OPTION, Task, outcome_faults, refuse_tiny, rounding
 
 RESERVED = ("participant", "round", "trial", "outcome", "shown")
@@ -86,11 +87,20 @@ def read_choices(
 
     who = ["participant"] if condition is None else ["participant", condition]
     for key in [*who, "round"] if "round" in choices else who:
-        _refuse(choices, choices[key].isna(), f"{key} is missing")
-    trial, outcome = _numbers(choices, "trial"), _numbers(choices, "outcome")
+        refuse_rows(choices, "choices", choices[key].isna(), f"{key} is missing")
+    trial, outcome = (
+        column_numbers(choices, "choices", "trial"),
+        column_numbers(choices, "choices", "outcome"),
+    )
     picked = _option_rows(choices, options.columns, task, tree)
     shown = choices.get("shown", pd.Series(False, choices.index))
-    _refuse(choices, ~shown.isin([True, False, 0, 1]), "shown must be true or false", ["shown"])
+    refuse_rows(
+        choices,
+        "choices",
+        ~shown.isin([True, False, 0, 1]),
+        "shown must be true or false",
+        ["shown"],
+    )
     is_choice = ~shown.to_numpy(bool)
 
     person, names = pd.MultiIndex.from_frame(choices[who]).factorize()
@@ -98,7 +108,7 @@ def read_choices(
     refuse_tiny(task, outcome)
     own = np.split(np.argsort(person), np.bincount(person).cumsum()[:-1])
     for is_bad, problem in outcome_faults(task, outcome, own, distinct=5):
-        _refuse(choices, is_bad, problem, ["outcome"])
+        refuse_rows(choices, "choices", is_bad, problem, ["outcome"])
     labels = choices["round"] if "round" in choices else np.ones(len(choices), dtype=int)
     within, levels = pd.factorize(labels, sort=True)
     rounds = list(levels)
@@ -107,10 +117,12 @@ def read_choices(
     ordered = choices.iloc[order]
     again = pd.DataFrame({"sequence": sequence, "trial": trial[order], "option": picked[order]})
     problem = "this trial appears twice; is a round column, or a condition=, missing?"
-    _refuse(ordered, again.duplicated(["sequence", "trial"]), problem)
+    refuse_rows(ordered, "choices", again.duplicated(["sequence", "trial"]), problem)
     if not repeats:
         problem = "this option was already seen; pass repeats=True if the task allows that"
-        _refuse(ordered, again.duplicated(["sequence", "option"]), problem, options.columns)
+        refuse_rows(
+            ordered, "choices", again.duplicated(["sequence", "option"]), problem, options.columns
+        )
 
     trials, scaled = pd.to_numeric(choices["trial"]).to_numpy(), task.scale(outcome)
     played: list[list[Round]] = [[] for _ in names]
@@ -131,9 +143,7 @@ def read_choices(
 
 
 def _check_columns(choices: pd.DataFrame, options: pd.DataFrame, condition: str | None) -> None:
-    for name, table in (("choices", choices), ("options", options)):
-        if not isinstance(table, pd.DataFrame) or table.columns.has_duplicates:
-            raise InputError(f"{name} must be a DataFrame whose columns have different names")
+    require_columns(options, "options", [])
     if clash := [name for name in RESERVED if name in options]:
         raise InputError(f"options must hold features only, not {', '.join(clash)}")
     needed = ["participant", "trial", *options.columns, "outcome"]
@@ -141,18 +151,17 @@ def _check_columns(choices: pd.DataFrame, options: pd.DataFrame, condition: str 
         if not isinstance(condition, str) or condition in [*RESERVED, *options.columns]:
             raise InputError(f"condition must name one further column, not {condition!r}")
         needed.append(condition)
-    if missing := [str(name) for name in needed if name not in choices]:
-        raise InputError(f"choices lacks these columns: {', '.join(missing)}")
+    require_columns(choices, "choices", needed)
 
 
 def _option_rows(choices: pd.DataFrame, features: pd.Index, task: Task, tree: KDTree) -> Indices:
     """The option that each choice names, forgiving rounding if it leaves no doubt."""
-    inputs = np.column_stack([_numbers(choices, feature) for feature in features])
+    inputs = np.column_stack([column_numbers(choices, "choices", feature) for feature in features])
     distances, rows = tree.query(inputs / task.step, k=2, p=np.inf)
     (miss, runner_up), picked = distances.T, rows[:, 0]
     rounded = (np.abs(inputs - task.options[picked]) <= rounding(inputs)).all(axis=1)
     found = (miss <= SAME_OPTION) | (rounded & (miss < runner_up / 20))
-    _refuse(choices, ~found, "this choice is not among the options", features)
+    refuse_rows(choices, "choices", ~found, "this choice is not among the options", features)
     return picked
 
 
@@ -161,22 +170,3 @@ def _available(task: Task, picked: Indices) -> Mask:
     if not task.repeats:
         revealed[picked] = np.arange(len(picked))
     return np.arange(len(picked))[:, None] <= revealed
-
-
-def _numbers(choices: pd.DataFrame, column: Hashable) -> Array:
-    values = pd.to_numeric(choices[column], errors="coerce").to_numpy(float, na_value=np.nan)
-    _refuse(choices, ~np.isfinite(values), f"{column} must be a number", [column])
-    return values
-
-
-def _refuse(
-    choices: pd.DataFrame, bad: ArrayLike, problem: str, columns: Iterable[Hashable] = ()
-) -> None:
-    """Name the first bad row by its index label and its contents."""
-    rows = np.flatnonzero(bad)
-    if len(rows):
-        named = dict.fromkeys(["participant", "round", "trial", *columns])
-        cells = [f"{name} {choices[name].iloc[rows[0]]}" for name in named if name in choices]
-        others = f" ({len(rows)} rows have this problem)" if len(rows) > 1 else ""
-        where = f"Row {choices.index[rows[0]]} of choices ({', '.join(cells)})"
-        raise InputError(f"{where}: {problem}{others}")

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from funclearn._fast import Array, Indices, Mask, Pair
+from funclearn.comparison import FittedModels, best_shares, winners
 from funclearn.errors import InputError, Unsupported
 from funclearn.learners.beliefs import HYPERPARAMETERS, Beliefs, Learner, LearnerFunction, Setting
 from funclearn.learners.catalogue import LEARNERS
@@ -17,7 +18,6 @@ from funclearn.learners.task import Task, checked_bounds
 from funclearn.parallel import sweep
 from funclearn.search.choice_rule import stack_terms
 from funclearn.search.choices import Person, Round, read_choices
-from funclearn.search.exceedance import best_shares, protected_exceedance
 from funclearn.search.fit import FLAG, Record, fit_person, round_beliefs
 from funclearn.search.models import (
     RANDOM,
@@ -154,7 +154,7 @@ def compare_search_models(
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(FittedModels[Model]):
     """Every model fitted to every person, in each condition if there are conditions.
 
     Attributes
@@ -184,22 +184,7 @@ class Comparison:
     people: list[Person] = field(repr=False)
     condition: str | None
 
-    def wide(self, column: str = "r2") -> pd.DataFrame:
-        """Lay out one column of `fits` by person and model.
-
-        Parameters
-        ----------
-        column : str
-            Such as "r2", "nll" or "tau".
-
-        Returns
-        -------
-        DataFrame
-            A row per person and a column per model.
-        """
-        values = self.fits[column].to_numpy()[self._rows()]
-        index = self._labels.set_index(list(self._labels)).index
-        return pd.DataFrame(values, index, pd.Index(list(self.models), name="model"))
+    _title, _score = "Search models", "r2"
 
     def log_evidence(self) -> pd.DataFrame:
         """Lay out −AIC/2, or minus the held-out nll, by person and model.
@@ -359,8 +344,7 @@ class Comparison:
         table = by_model["r2"].agg(r2="mean", r2_se="sem").reindex(evidence.columns)
         table["best_without_random"] = by_model["best_without_random"].sum()
         table.iloc[-1] = 0.0  # random choice
-        table.insert(2, "best", best_shares(evidence.to_numpy()).sum(axis=0))
-        table["pxp"] = protected_exceedance(evidence).protected
+        table = table.join(winners(evidence))[["r2", "r2_se", "best", "best_without_random", "pxp"]]
         for name in self._parameters:
             if name in ("tau", "beta") or fits[name].notna().any():
                 medians = table[f"{name}_median"] = by_model[name].median()
@@ -396,19 +380,6 @@ class Comparison:
         labels = person.labels(self.condition) | {"model": model}
         return table[np.all([table[name] == label for name, label in labels.items()], axis=0)]
 
-    def _rows(self) -> Indices:
-        """The row of `fits` for each person and model, however that table has been sorted."""
-        keys = self._labels.merge(pd.Series(list(self.models), name="model"), how="cross")
-        rows = keys.merge(self.fits[list(keys)].assign(_row=range(len(self.fits))), how="left")
-        if len(rows) != len(keys) or rows["_row"].isna().any():
-            raise InputError("fits must keep one row for each person and model")
-        return rows["_row"].to_numpy().reshape(-1, len(self.models))
-
-    def _model(self, name: str) -> Model:
-        if name not in self.models:
-            raise InputError(f"{name!r} is not in this comparison")
-        return self.models[name]
-
     def _values(self, rows: pd.DataFrame) -> list[dict[str, float]]:
         records = rows[self._parameters].to_dict("records")
         return [{name: x for name, x in row.items() if pd.notna(x)} for row in records]
@@ -420,13 +391,6 @@ class Comparison:
     @cached_property
     def _labels(self) -> pd.DataFrame:
         return pd.DataFrame([person.labels(self.condition) for person in self.people])
-
-    def __repr__(self) -> str:
-        count = len({person.name for person in self.people})
-        return f"Search models fitted to {count} people\n{self._shown()}"
-
-    def _repr_html_(self) -> str:
-        return self._shown().to_html(na_rep="")
 
     def _shown(self) -> pd.DataFrame:
         return self.summary().drop(columns=MEANS).round(3)

@@ -1,21 +1,89 @@
-"""Which model is the most frequent in the population, if people differ in their models.
+"""What every comparison of models shares: its fits, and which model is the most common.
 
-Random-effects model selection (Stephan et al., 2009), protected against the chance that all
-models are equally frequent (Rigoux et al., 2014).
+The second is random-effects model selection (Stephan et al., 2009), protected against the chance
+that all models are equally frequent (Rigoux et al., 2014).
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import integrate, special
 
-from funclearn._fast import Array
+from funclearn._fast import Array, Indices
 from funclearn.errors import InputError, NotConverged
 from funclearn.learners.task import finite
 
 STEPS = 100_000
 TIE = 1e-6  # in log evidence
+
+
+class FittedModels[M](ABC):
+    """Every model fitted to every person. `fits` has a row for each pair."""
+
+    fits: pd.DataFrame
+    models: dict[str, M]
+    _title: ClassVar[str]
+    _score: ClassVar[str]  # the column that `wide` shows unless asked for another
+
+    @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """Summarise the fits, with a row per model."""
+
+    @property
+    @abstractmethod
+    def _labels(self) -> pd.DataFrame:
+        """A row per person, with the columns of `fits` that say who they are."""
+
+    def wide(self, column: str | None = None) -> pd.DataFrame:
+        """Lay out one column of `fits` by person and model.
+
+        Parameters
+        ----------
+        column : str, optional
+            A score or a parameter. The default is "r2" for choices and "log_score" for estimates.
+
+        Returns
+        -------
+        DataFrame
+            A row per person and a column per model.
+        """
+        values = self.fits[column or self._score].to_numpy()[self._rows()]
+        index = self._labels.set_index(list(self._labels)).index
+        return pd.DataFrame(values, index, pd.Index(list(self.models), name="model"))
+
+    def _rows(self) -> Indices:
+        """The row of `fits` for each person and model, however that table has been sorted."""
+        keys = self._labels.merge(pd.Series(list(self.models), name="model"), how="cross")
+        rows = keys.merge(self.fits[list(keys)].assign(_row=range(len(self.fits))), how="left")
+        if len(rows) != len(keys) or rows["_row"].isna().any():
+            raise InputError("fits must keep one row for each person and model")
+        return rows["_row"].to_numpy().reshape(-1, len(self.models))
+
+    def _model(self, name: str) -> M:
+        if name not in self.models:
+            raise InputError(f"{name!r} is not in this comparison")
+        return self.models[name]
+
+    def _shown(self) -> pd.DataFrame:
+        return self.summary().round(3)
+
+    def __repr__(self) -> str:
+        count = self._labels["participant"].nunique()
+        return f"{self._title} fitted to {count} people\n{self._shown()}"
+
+    def _repr_html_(self) -> str:
+        return self._shown().to_html(na_rep="")
+
+
+def winners(log_evidence: pd.DataFrame) -> pd.DataFrame:
+    """For each column: how many people it fits best, and its protected exceedance probability."""
+    best = best_shares(log_evidence.to_numpy()).sum(axis=0)
+    pxp = protected_exceedance(log_evidence).protected
+    return pd.DataFrame({"best": best, "pxp": pxp}, log_evidence.columns)
 
 
 @dataclass(frozen=True, eq=False)
