@@ -26,22 +26,25 @@ all: $(ENV)
 
 env: $(ENV)
 
-# Copies, so that your data never lands in a tracked file. An existing copy is left alone.
+# Copies, so that your data never lands in a tracked file. A notebook's copy is never replaced.
 # .originals holds what each was copied from, since saving a copy hides its age.
 workspace:
-	@mkdir -p workspace/.originals && cd workspace && rm -f OLDER-COPIES.txt && \
+	@mkdir -p workspace/notebooks workspace/.originals && cp -R docs workspace/ && \
+	cd workspace && rm -f OLDER-COPIES.txt && \
 	for original in ../notebooks/*.ipynb; do \
-	  name=$${original##*/}; \
-	  [ -e "$$name" ] || cp "$$original" .; \
-	  if cmp -s "$$original" "$$name"; then cp "$$original" .originals/; fi; \
-	  cmp -s "$$original" ".originals/$$name" || echo "workspace/$$name is older than its" \
+	  name=$${original##*/}; copy=notebooks/$$name; \
+	  [ -e "$$copy" ] || cp "$$original" "$$copy"; \
+	  if cmp -s "$$original" "$$copy"; then cp "$$original" .originals/; fi; \
+	  cmp -s "$$original" ".originals/$$name" || echo "workspace/$$copy is older than its" \
 	    "original. For a new copy, rename or delete it and run make lab." | tee -a OLDER-COPIES.txt; \
 	done
 
-# Served from the top, so that links reach the manual. JUPYTER_PATH puts our kernel first.
+# Only the workspace is served, so no link reaches an original. The tasks cannot run in
+# JupyterLab's own viewer, so they are at /static/. JUPYTER_PATH puts our kernel first.
 lab: $(ENV) workspace
 	JUPYTER_PATH="$$PWD/.venv/share/jupyter" $(if $(OPEN_DATA),OPEN_DATA="$$($(ABSOLUTE) "$$OPEN_DATA")") \
-	  $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/workspace $(ARGS)
+	  $(BIN)/jupyter lab --ServerApp.root_dir=workspace --LabApp.default_url=/lab/tree/notebooks \
+	  --ServerApp.extra_static_paths="$$PWD/experiment" $(ARGS)
 
 open-data: $(ENV)
 	$(BIN)/funclearn open-data open-data

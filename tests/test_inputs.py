@@ -1,9 +1,12 @@
 """Codes for missing values, and the pairing of rows, in each function that meets them."""
 
+from types import ModuleType
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import funclearn as fl
 from funclearn import InputError, judge_relation
 from funclearn.bayes import paired_test, summarise_people
 from funclearn.confidence import compare_variants, confidence_errors, judge_trials
@@ -84,3 +87,16 @@ def test_two_series_are_paired_by_label_or_refused(method):
     for other in (y.reset_index(drop=True), y.rename({"a": "b"}), y[1:]):
         with pytest.raises(InputError, match="labels"):
             method(x, other)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("formula", ["y ~ z", "y ~ x +", "y ~ log(x", "y ~ lg(x)", "y x"])
+def test_a_mistake_in_a_formula_shows_in_jupyter_without_a_traceback(formula, capsys):
+    from IPython.core.interactiveshell import InteractiveShell
+
+    table = pd.DataFrame({"x": [1.0, 2, 3, 5], "y": [2.0, 1, 4, 4]})
+    shell = InteractiveShell(user_ns={"fl": fl, "table": table}, user_module=ModuleType("cell"))
+    error = shell.run_cell(f"a = 1\nfl.regress({formula!r}, table)").error_in_exec
+    line, message = capsys.readouterr().out.split("\n", 1)
+    assert line == f"In line 2: fl.regress({formula!r}, table)"
+    assert message.strip() == f"InputError: {error}"

@@ -1,11 +1,12 @@
-"""Every Python example of the manual and the README runs as printed."""
+"""Every Python example of the manual and the README runs as printed, and its links work."""
 
 import re
 
 import matplotlib.pyplot as plt
+import nbformat
 import pytest
 
-from funclearn.resources import DOCS, ROOT
+from funclearn.resources import DOCS, NOTEBOOKS, ROOT
 
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -45,3 +46,19 @@ def test_the_examples_run_in_order_in_an_empty_folder(page, tmp_path, request, m
     with plt.rc_context():
         exec(compile(code, page, "exec"), {"__name__": "__main__"})
     plt.close("all")
+
+
+def prose(path):
+    if path.suffix == ".md":
+        return path.read_text(encoding="utf-8")
+    return "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES[1:], *sorted(NOTEBOOKS.glob("*.ipynb"))], ids=lambda page: page.stem
+)
+def test_a_link_to_a_section_is_spelt_as_jupyterlab_spells_it(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", prose(page)):
+        headings = re.findall(r"^#+ (.*)", prose(page.parent / file if file else page), re.M)
+        assert anchor in [heading.replace("`", "").replace(" ", "-") for heading in headings]
+        assert anchor.isascii(), "JupyterLab does not decode an anchor"

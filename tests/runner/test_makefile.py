@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,13 +11,15 @@ import time
 
 import pytest
 from nbformat import v4
+from playwright.sync_api import expect
 
-from funclearn.resources import ROOT
+from funclearn.resources import DOCS, EXPERIMENT, NOTEBOOKS, ROOT
 
 
 @pytest.fixture
 def clone(tmp_path):
     (tmp_path / "notebooks").mkdir()
+    (tmp_path / "docs").mkdir()
     shutil.copy(ROOT / "Makefile", tmp_path)
     for name in ("01_a", "02_b"):
         (tmp_path / "notebooks" / f"{name}.ipynb").write_text("first")
@@ -28,7 +31,7 @@ def make_workspace(clone):
 
 
 def test_a_copy_is_kept_and_pointed_out_once_its_original_changes(clone):
-    copy, listed = clone / "workspace" / "01_a.ipynb", clone / "workspace" / "OLDER-COPIES.txt"
+    copy, listed = clone / "workspace/notebooks/01_a.ipynb", clone / "workspace/OLDER-COPIES.txt"
     make_workspace(clone)
     copy.write_text("edited")
     assert "older" not in make_workspace(clone).stdout
@@ -70,14 +73,19 @@ def test_a_python_without_venv_names_the_package_that_has_it(clone, monkeypatch)
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("lab")
-def test_a_link_to_the_manual_opens_in_the_lab(clone, browser, tmp_path_factory):
+def test_links_in_the_lab_reach_their_section_the_users_copy_and_the_game(
+    clone, browser, tmp_path_factory
+):
     (clone / ".venv").symlink_to(sys.prefix)
-    (clone / "docs").mkdir()
-    (clone / "docs" / "page.md").write_text("# A page of the manual")
+    for folder in (DOCS, EXPERIMENT, NOTEBOOKS):
+        shutil.copytree(folder, clone / folder.name, dirs_exist_ok=True)
+    (game,) = re.findall(
+        r'<a href=\\"([^"{]*)\\">Play', (NOTEBOOKS / "playground.ipynb").read_text()
+    )
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
-    cells = [v4.new_markdown_cell("[Read on](../docs/page.md)")]
+    links = f'[Read on](../docs/glossary.md#Confidence-threshold) <a href="{game}">Play</a>'
     (clone / "notebooks" / "01_a.ipynb").write_text(
-        v4.writes(v4.new_notebook(cells=cells, metadata=kernel))
+        v4.writes(v4.new_notebook(cells=[v4.new_markdown_cell(links)], metadata=kernel))
     )
     home = tmp_path_factory.mktemp("jupyter")
     folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
@@ -98,7 +106,20 @@ def test_a_link_to_the_manual_opens_in_the_lab(clone, browser, tmp_path_factory)
                 page.set_default_timeout(120_000)
                 page.goto(f"{about['url']}?token={about['token']}")
                 page.locator(".jp-DirListing-item", has_text="01_a.ipynb").dblclick()
+                with page.expect_popup() as opened:
+                    page.get_by_role("link", name="Play", exact=True).click()
+                opened.value.locator("main button").first.wait_for()
                 page.get_by_role("link", name="Read on").click()
-                page.get_by_role("heading", name="A page of the manual").wait_for()
+                for heading, link in [
+                    ("Confidence threshold", "See it applied"),
+                    ("How does it judge a set of pairs", None),
+                ]:
+                    shown = page.locator(".jp-MainAreaWidget:visible").get_by_role(
+                        "heading", name=heading
+                    )
+                    expect(shown).to_be_in_viewport(timeout=60_000)
+                    if link:
+                        page.get_by_role("link", name=link).click()
+            assert about["root_dir"] == str(clone / "workspace")
         finally:
             os.killpg(lab.pid, signal.SIGTERM)

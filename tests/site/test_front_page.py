@@ -1,5 +1,7 @@
 """What the front page says of a run, before Sphinx turns it into HTML."""
 
+import re
+from base64 import b64encode
 from html import unescape
 
 import pytest
@@ -7,33 +9,45 @@ from nbformat import v4
 
 import funclearn as fl
 from funclearn.notices import SIMULATED, TUNED
+from funclearn.resources import DOCS, ROOT
 from funclearn.runner import plan
 from funclearn.runner.articles import Article
-from funclearn.runner.site import LEADING, front_page
+from funclearn.runner.site import CONTENTS, STORY, front_page
 
 
 def notebook(*parts):
-    """A pair (text, stamp) is a finding, and text alone a Markdown cell."""
+    """A pair (text, stamp) is a finding, bytes are a figure, and text alone is a Markdown cell."""
 
-    def cell(text, stamp):
-        about = {"finding": True, "stamp": stamp}
-        output = v4.new_output("display_data", {"text/markdown": text}, metadata=about)
-        return v4.new_code_cell(outputs=[output])
+    def cell(part):
+        if isinstance(part, str):
+            return v4.new_markdown_cell(part)
+        if isinstance(part, bytes):
+            data, about = {"image/png": b64encode(part).decode()}, {"image/png": {"alt": "A [b]"}}
+        else:
+            data, about = {"text/markdown": part[0]}, {"finding": True, "stamp": part[1]}
+        return v4.new_code_cell(outputs=[v4.new_output("display_data", data, metadata=about)])
 
-    cells = [v4.new_markdown_cell(p) if isinstance(p, str) else cell(*p) for p in parts]
-    return v4.new_notebook(cells=cells)
-
-
-def text(*articles, stamp=TUNED):
-    return unescape(front_page(articles, {"stamp": stamp, "notebooks": {}}))
-
-
-def findings(*articles):
-    lines = text(*articles).partition("\n## ")[2].partition("```")[0].splitlines()
-    return [line for line in lines if line]
+    return v4.new_notebook(cells=[*map(cell, parts)])
 
 
-def test_it_says_whose_data_the_run_used():
+@pytest.fixture
+def text(tmp_path):
+    def text(*articles, stamp=TUNED):
+        return unescape(front_page(articles, {"stamp": stamp, "notebooks": {}}, tmp_path))
+
+    return text
+
+
+@pytest.fixture
+def findings(text):
+    def findings(*articles):
+        found = re.search(r"^## What .*?(?=^## Go further)", text(*articles), re.S | re.M)
+        return [line for line in (found[0] if found else "").splitlines() if line]
+
+    return findings
+
+
+def test_it_says_whose_data_the_run_used(text):
     assert "simulated" not in text(stamp="")
     assert "simulated people" in text(stamp=SIMULATED)
     assert "tuned" not in text(stamp=SIMULATED)
@@ -45,38 +59,53 @@ def test_the_default_study_is_the_tuned_one_that_a_run_takes_it_for():
     assert fl.load_study(None).stamp == TUNED
 
 
-def test_each_finding_links_to_its_section_and_simulations_stand_apart():
+def test_each_finding_has_its_section_and_figure_and_simulations_come_last(findings, tmp_path):
     plan = notebook("# Plan", "## How many, at $n$?\n```\n# no heading\n```", ("Many.", SIMULATED))
-    real = notebook("# Real", "## Who wins?", ("A,\nsee [it](../docs/a.md).", ""), "## Later")
+    finding = ("A,\nsee [it](../docs/a.md).", "")
+    real = notebook("# Real", b"early", "## Who wins?", b"last", finding, "## Later", b"late")
     claims = notebook("## Both", "## Both", ("**All.**", ""))
     assert findings(
-        Article("09_plan", plan, "run"),
+        Article("05_plan", plan, "run"),
         Article("07_real", real, "not rerun"),
         Article("10_claims", claims, "run", copy="mine.ipynb"),
     ) == [
-        "What do real people's data show?",
-        "- A, see [it](notebooks/../docs/a.md). "
+        "## What real people's data show",
+        "A, see [it](notebooks/../docs/a.md). "
         "[Evidence: 07 Real, not rerun](notebooks/07_real.ipynb#who-wins)",
-        "## Do the printed results hold?",
-        "- **All.** [Evidence: 10 Claims, edited copy](notebooks/10_claims.ipynb#both-1)",
-        "## What do simulations suggest?",
-        "- *Simulated data.* Many. [Evidence: 09 Plan](notebooks/09_plan.ipynb#how-many-at-)",
+        "![A [b]](07_real_1.png)",
+        "**All.** [Evidence: 10 Claims, edited copy](notebooks/10_claims.ipynb#both-1)",
+        "## What simulation suggests",
+        "*Simulated data.* Many. [Evidence: 05 Plan](notebooks/05_plan.ipynb#how-many-at-)",
     ]
+    assert (tmp_path / "07_real_1.png").read_bytes() == b"last"
 
 
-def test_the_2018_study_leads_all_but_a_users_own(tmp_path, monkeypatch):
-    public = v4.new_code_cell("open_data = None", metadata={"tags": ["parameters"]})
-    for name in ("07_other", LEADING):
-        (tmp_path / f"{name}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[public])))
-    monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path)
-    names = ["10_claims", "02_own", "07_other", LEADING]
+def test_a_users_own_finding_leads_the_story(findings):
+    names = sorted([*STORY, "11_own"])
     lines = findings(*(Article(name, notebook((name[:2], "")), "run") for name in names))
-    assert [line[2:4] for line in lines if line[0] == "-"] == ["02", "14", "07", "10"]
+    assert [line[:2] for line in lines[1:]] == ["11", "13", "14", "06", "09"]
 
 
-def test_a_notebook_that_ended_without_its_finding_says_so(tmp_path, monkeypatch):
-    (tmp_path / "10_claims.ipynb").write_text(v4.writes(notebook(("Shipped.", ""))))
-    monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path)
-    (_, line) = findings(Article("10_claims", notebook("# Claims"), "run"))
+def test_a_notebook_that_ended_without_its_finding_says_so(findings):
+    (_, line) = findings(Article(STORY[0], notebook("# Title"), "run"))
     assert "no result" in line
-    assert not findings(Article("10_claims", notebook("# Claims"), "not run"))
+    assert not findings(Article(STORY[0], notebook("# Title"), "not run"))
+
+
+def test_the_sidebar_gives_each_page_one_place():
+    pages = [name.split("_")[0] for name in plan.bundled()] + [p.stem for p in DOCS.glob("*.md")]
+    assert sorted(" ".join(CONTENTS.values()).split()) == sorted(pages)
+
+
+@pytest.mark.parametrize("name", STORY)
+def test_the_readme_states_only_numbers_that_the_finding_does(name):
+    def numbers(text):
+        return set(re.findall(r"\d+(?:[.,]\d+)*", re.sub(r"\[[^]]*\]\([^)]*\)", "", text)))
+
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    section = readme.partition("## What we found")[2].partition("\n## ")[0]
+    (told,) = (item for item in section.split("\n- ")[1:] if f"notebooks/{name}.ipynb" in item)
+    outputs = (o for cell in plan.bundled()[name].read().cells for o in cell.get("outputs", []))
+    (found,) = (o.data["text/markdown"] for o in outputs if o.get("metadata", {}).get("finding"))
+    assert numbers(told) and numbers(told) <= numbers(found)
+    assert re.match(r"\*\*.*?\*\*", " ".join(found.split()))[0] in " ".join(told.split())

@@ -118,12 +118,30 @@ def test_a_page_offers_its_notebook_and_every_figure_and_table(site, html, name)
         assert csv.shape[1] - ("simulated" in csv) <= len(table("th")) <= csv.shape[1]
 
 
-def test_each_finding_is_plain_and_links_to_a_section(site, html):
+def test_the_front_page_is_a_short_article_with_a_picture_for_each_finding(site, html):
     page = html[site / "index.html"].article
-    findings = page.select("section section li")
-    assert len(findings) > 5
-    assert all("#" in finding("a")[-1]["href"] for finding in findings)
-    assert not re.search(r"\b(GP|UCB|sweep|ease|prior)\b|R²", page.text)
+    evidence = page("a", string=re.compile("^Evidence"))
+    assert 1 <= len(evidence) <= 4
+    assert all("#" in link["href"] and link.parent.find_next_sibling("p").img for link in evidence)
+    assert len(page("img")) == len(evidence) + 1
+    assert len(page.text.split()) <= 500
+    assert not re.search(r"\b(UCB|sweep|ease|prior)\b|R²", page.text)
+
+
+@pytest.mark.parametrize("term", ["posterior", "effective draws", "Monte Carlo error", "AIC"])
+def test_a_pages_first_use_of_a_term_is_a_link(html, term):
+    pages = [p.article for path, p in html.items() if p.article and path.stem != "glossary"]
+    prose = ([t for p in page("p") for t in p(string=re.compile(rf"\b{term}\b"))] for page in pages)
+    uses = [[t for t in texts if not (t.find_parent("code") or t.startswith("\\("))] for texts in prose]
+    anchor = term.lower().replace(" ", "-")
+    for first, *_ in filter(None, uses):
+        assert first.find_parent("a") or first.find_previous("a", href=re.compile(f"#{anchor}$"))
+    assert any(uses)
+
+
+def test_the_playground_links_to_the_sites_own_game(site, html):
+    link = html[site / "notebooks" / "playground.html"].find("a", string="Play the game")
+    assert link["href"].startswith("../experiment/monsters.html?participant=")
 
 
 def test_a_path_in_the_manual_leads_to_its_file(site, html):
@@ -154,7 +172,7 @@ def visit(browser, site):
 
         def visit(address, width=1280, mode="light"):
             page.set_viewport_size({"width": width, "height": 660})
-            page.add_init_script(f"localStorage.mode = localStorage.theme = '{mode}'")
+            page.emulate_media(color_scheme=mode)
             page.goto(f"{site.as_uri()}/{address}")
             page.evaluate("() => window.MathJax?.startup?.promise")
             assert page.locator("html").get_attribute("data-theme") == mode
@@ -207,10 +225,12 @@ def test_a_page_reads_at_both_widths_in_both_modes(visit, name):
 
 @pytest.mark.parametrize(("width", "mode"), list(zip(WIDTHS, MODES, strict=True)))
 class TestReading:
-    def test_the_first_screen_says_simulated(self, visit, width, mode):
-        said = visit("index.html", width, mode).locator("article strong", has_text="simulated")
-        assert said.first.text_content() == "simulated people tuned to the printed effects"
-        expect(said.first).to_be_in_viewport(ratio=1)
+    def test_the_front_page_says_what_is_simulated_before_any_finding(self, visit, width, mode):
+        page = visit("index.html", width, mode)
+        said = page.locator("article strong", has_text="simulated").first
+        assert said.text_content() == "simulated people tuned to the printed effects"
+        finding = page.get_by_role("link", name="Evidence").first
+        assert said.bounding_box()["y"] < finding.bounding_box()["y"]
 
     def test_a_tap_enlarges_a_figure(self, visit, width, mode):
         page = visit("notebooks/06_confidence.html", width, mode)
@@ -225,7 +245,7 @@ class TestReading:
     def test_a_search_result_opens_at_its_match(self, visit, width, mode):
         page = visit("search.html?q=exclusion", width, mode)
         page.get_by_text("Search finished").wait_for()
-        page.locator("ul.search").get_by_role("link", name="The task and its data").click()
+        page.locator("ul.search").get_by_role("link", name="What was left out").click()
         match = page.locator("#what-was-left-out-and-why .highlighted").first
         expect(match).to_have_text("exclusions", timeout=60_000)  # once the maths is typeset
         expect(match).to_be_in_viewport()
@@ -261,7 +281,31 @@ def test_search_quotes_prose_and_finds_what_was_computed(visit):
 def test_a_search_for_a_function_leads_to_its_entry(visit):
     page = visit("search.html?q=read_table")
     page.get_by_text("Search finished").wait_for()
-    expect(page.locator("ul.search a[href='api.html#funclearn.files.read_table']")).to_be_visible()
+    first = page.locator("ul.search a").first
+    assert re.fullmatch(r"api\.html\?.*#funclearn\.files\.read_table", first.get_attribute("href"))
+
+
+@pytest.mark.parametrize("term", ["replication Bayes factor", "R-hat"])
+def test_search_puts_a_heading_first_and_the_phrase_next(visit, term):
+    page = visit(f"search.html?q={term}")
+    page.get_by_text("Search finished").wait_for()
+    hits = page.locator("ul.search a").evaluate_all("all => all.map(a => [a.text, a.hash])")
+    assert hits[0][0].lower() == f"glossary > {term.lower()}"
+    sections = page.evaluate("SECTIONS")
+    holding = {f"#{s['id']}" for s in sections if term.lower() in s["text"].lower()}
+    holds = [anchor in holding for _, anchor in hits]
+    assert holds[:2] == [True, True] and holds == sorted(holds, reverse=True)
+    assert " " in term or all(holds)
+
+
+def test_a_table_that_scrolls_says_so(visit):
+    page = visit("notebooks/06_confidence.html", 390)
+    expect(page.locator(".funclearn-table.scrolls").first).to_be_visible()
+    tables = page.locator(".funclearn-table").evaluate_all(
+        "all => all.map(t => [t.scrollWidth > t.clientWidth + 1, getComputedStyle(t, ':before')])"
+        ".map(([scrolls, hint]) => scrolls === hint.content.includes('Scroll'))"
+    )
+    assert all(tables)
 
 
 @pytest.mark.parametrize("name", ["notebooks/10_claims.html", "docs/rules-and-similarity.html"])

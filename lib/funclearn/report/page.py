@@ -108,7 +108,7 @@ class Page:
         display({"text/markdown": markdown}, raw=True)
 
     def finding(self, markdown: str, simulated: bool | str | None = None) -> None:
-        """Say a conclusion that the site's front page repeats, with a link to its section.
+        """Say a conclusion that the site's front page repeats, with the last figure above it.
 
         Parameters
         ----------

@@ -18,7 +18,7 @@ from funclearn.study import Study
 
 WITHHELD = (
     "*A result that could identify participants is left out here. The run's own notebook has it, "
-    "and [`--per-person`](../docs/running.md#participants-stay-off-the-site) publishes it.*"
+    "and [`--per-person`](../docs/running.md#Participants-stay-off-the-site) publishes it.*"
 )
 BLANK = "..."  # reads as prose and as Python
 ENCODED = ("image/png", "chart")  # in base64, which spells short names by chance

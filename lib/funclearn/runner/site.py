@@ -4,8 +4,9 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,20 +32,31 @@ from funclearn.runner.articles import (
     repository,
 )
 from funclearn.runner.output import Record
-from funclearn.runner.plan import SUMMARY, bundled
+from funclearn.runner.plan import bundled
 from funclearn.runner.privacy import Privacy
 from funclearn.study import Study
 from funclearn.tasks.publishing import write_demo
 
 SPHINX = Path(__file__).with_name("sphinx")
 API = SPHINX / "api.rst"
-LEADING = "14_the_2018_study"  # of all the public data, only this is from Jones et al.'s own task
+# The sidebar, by the first word of a notebook's name or the name of a page of the manual.
+CONTENTS = {
+    "The two papers": "01 02 03 04 06 10",
+    "Real people": "13 14 07 08",
+    "Simulations": "09 05 12 playground",
+    "Your own study": "11 running studies experiments online-studies",
+    "Reference": "analyses regression after-a-fit bridge-sampling search-models "
+    "your-own-search-models rules-and-similarity confidence-model claims planning open-data "
+    "performance architecture glossary references",
+}
+# Findings of any other notebook are about the user's own data, and come before these.
+STORY = ["13_rules_and_similarity", "14_the_2018_study", "06_confidence", "09_plan_a_replication"]
 
 
 def build_site(results: Path, record: Record, study: Study | None = None) -> None:
     """Build `results/site` from the run in `results`, which `record` describes."""
     privacy = Privacy(results, record, study)
-    names = sorted({*bundled(), *record["notebooks"]}, key=lambda name: (name != SUMMARY, name))
+    names = sorted({*bundled(), *record["notebooks"]})
     articles = [read_article(name, results, record, privacy) for name in names]
     with TemporaryDirectory(dir=results) as scratch:
         source, site, doctrees = (Path(scratch, name) for name in ("source", "site", "doctrees"))
@@ -54,7 +66,7 @@ def build_site(results: Path, record: Record, study: Study | None = None) -> Non
         for article in articles:
             page = notebook_page(article, Downloads(article.name, results, site))
             nbformat.write(page, source / "notebooks" / f"{article.name}.ipynb")
-        (source / "index.md").write_text(front_page(articles, record), encoding="utf-8")
+        (source / "index.md").write_text(front_page(articles, record, source), encoding="utf-8")
         shutil.copyfile(API, source / "api.rst")
         _add_files(site)
 
@@ -82,14 +94,16 @@ def _add_files(site: Path) -> None:
     write_demo(site / "experiment")
 
 
-def front_page(articles: Sequence[Article], record: Record) -> str:
-    """What the papers claim, what this run found, and whose data it is, in Markdown."""
-    public = {name for name, source in bundled().items() if source.needs_open_data}
-    findings = defaultdict(list)
-    # A user's own study comes before other people's.
-    for article in sorted(articles, key=lambda a: (a.name in public, a.name != LEADING)):
-        for kind, line in _lines(article):
-            findings[kind].append(line)
+@dataclass(frozen=True)
+class Finding:
+    text: str  # Markdown, with a link to its evidence
+    figure: str  # Markdown
+    simulated: bool
+
+
+def front_page(articles: Sequence[Article], record: Record, folder: Path) -> str:
+    """The tasks, the data and this run's findings, in Markdown. Their pictures go in `folder`."""
+    told = sorted(articles, key=lambda a: STORY.index(a.name) if a.name in STORY else -1)
     notices = (notice for about in record["notebooks"].values() for notice in about["notices"])
     statuses = [notice["status"] for notice in notices if notice["what"] != PUBLIC]
     template = (SPHINX / "front_page.md.jinja").read_text(encoding="utf-8")
@@ -99,39 +113,57 @@ def front_page(articles: Sequence[Article], record: Record) -> str:
         copies=[f"[{as_text(a.label)}](notebooks/{a.name}.ipynb)" for a in articles if a.copy],
         repository=repository(),
         binder=binder("playground"),
-        findings=findings,
-        articles=articles,
-        manual=sorted(path.stem for path in DOCS.glob("*.md")),
+        findings=[finding for article in told for finding in _findings(article, folder)],
+        contents=_contents(articles),
     )
 
 
-def _lines(article: Article) -> Iterator[tuple[str, str]]:
-    """Each finding with its kind, and a link to its evidence."""
-    name, findings = article.name, list(_findings(article.notebook))
-    if not findings and article.state == "run" and not article.copy:
-        usual = list(_findings(bundled()[name].read()))[:1]
-        findings = [("This analysis has no result; its page says why.", s, "") for _, s, _ in usual]
+def _contents(articles: Sequence[Article]) -> dict[str, list[str]]:
+    """A page that CONTENTS lacks is the user's own if it is a notebook, and otherwise reference."""
+    manual = {path.stem: f"docs/{path.stem}" for path in sorted(DOCS.glob("*.md"))}
+    notebooks = {}
+    for article in articles:
+        key = article.name.split("_")[0] if article.name in bundled() else f"{article.name}.ipynb"
+        notebooks[key] = f"{article.label} <notebooks/{article.name}>"
+    contents = {
+        caption: [
+            pages.pop(key) for key in keys.split() for pages in (notebooks, manual) if key in pages
+        ]
+        for caption, keys in CONTENTS.items()
+    }
+    contents["Your own study"] += notebooks.values()
+    contents["Reference"] += [*manual.values(), "api"]
+    return contents
+
+
+def _findings(article: Article, folder: Path) -> Iterator[Finding]:
+    """What `Page.finding` marked, each with the last figure above it."""
     remark = ", edited copy" if article.copy else ", not rerun" * (article.state == "not rerun")
-    for text, stamp, section in findings:
-        link = f"[Evidence: {as_text(article.label)}{remark}](notebooks/{name}.ipynb{section})"
-        if stamp:
-            yield "simulated", f"*{as_text(stamp)}.* {text} {link}"
-        else:
-            yield "printed" if name == SUMMARY else "real", f"{text} {link}"
-
-
-def _findings(notebook: NotebookNode) -> Iterator[tuple[str, str, str]]:
-    """What `Page.finding` marked: its text as the front page needs it, its stamp and its anchor."""
-    above = []
-    for cell in notebook.cells:
+    evidence = f"[Evidence: {as_text(article.label)}{remark}](notebooks/{article.name}.ipynb{{}})"
+    above, picture, found = [], None, 0
+    for cell in article.notebook.cells:
         if cell.cell_type == "markdown":
             above.append(cell.source)
         for output in cell.get("outputs", []):
             above.append(output.get("data", {}).get("text/markdown", ""))
+            picture = output if "image/png" in output.get("data", {}) else picture
             if output.get("metadata", {}).get("finding"):
+                found += 1
                 text = " ".join(above[-1].split())
                 text = re.sub(r"\]\((?=[\w./-]+\.(?:md|ipynb))", "](notebooks/", text)
-                yield text, output.metadata.get("stamp", ""), _last_anchor("\n\n".join(above))
+                stamp = output.metadata.get("stamp", "")
+                link = evidence.format(_last_anchor("\n\n".join(above)))
+                figure = _figure(picture, folder / f"{article.name}_{found}.png") if picture else ""
+                label = f"*{as_text(stamp)}.* " if stamp else ""
+                yield Finding(f"{label}{text} {link}", figure, bool(stamp))
+                picture = None
+    if not found and article.name in STORY and article.state == "run" and not article.copy:
+        yield Finding(f"An analysis has no result. {evidence.format('')}", "", False)
+
+
+def _figure(output: NotebookNode, path: Path) -> str:
+    path.write_bytes(b64decode(output.data["image/png"]))
+    return f"![{as_text(output.metadata.get('image/png', {}).get('alt', ''))}]({path.name})"
 
 
 def _last_anchor(markdown: str) -> str:

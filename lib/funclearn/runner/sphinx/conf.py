@@ -1,4 +1,4 @@
-"""Sphinx's settings for the site, and its hooks: the API reference, links to files, and search."""
+"""Sphinx's settings for the site, and its hooks: the API reference, links, and search."""
 
 import inspect
 import json
@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from docutils import nodes
+from mdit_py_plugins.anchors.index import slugify
+from sphinx import addnodes
 from sphinx.application import Sphinx
 
 import funclearn
@@ -46,16 +48,35 @@ html_theme_options = {
     "use_download_button": False,
     "use_fullscreen_button": False,
 }
-html_context = {"default_mode": "light"}
+html_context = {"default_mode": "auto"}
 html_static_path = ["static"]
 html_css_files = ["site.css", "charts.css"]
 html_js_files = ["site.js", "charts.js"]
-html_show_search_summary = False  # it would quote menus, TeX and code
 html_copy_source = False
 html_scaled_image_link = False
 html_use_index = html_domain_indices = False
 
-SECTIONS: dict[str, list[dict[str, str]]] = {}
+# A page's first use of each of these leads to its entry in the glossary.
+TERMS = {
+    "aic": "AIC",
+    "bayes-factor": "(?<!eplication )Bayes factors?",
+    "credible-interval": "HDIs?",
+    "divergence": "[Dd]ivergences?",
+    "effective-draws": "[Ee]ffective draws",
+    "monte-carlo-error": "Monte Carlo errors?",
+    "posterior": "[Pp]osteriors?",
+    "pseudo-r2": "[Pp]seudo-R²",
+    "r-hat": "R-hat",
+}
+PROSE = (nodes.paragraph, nodes.strong, nodes.emphasis, nodes.reference, nodes.inline)
+SECTIONS: list[dict[str, str]] = []
+
+
+def adapt_links(app: Sphinx, page: str, source: list[str]) -> None:
+    """Our links are written for JupyterLab, which spells a heading's anchor as the heading."""
+    to_section = r"(\]\((?:[\w./-]+\.(?:md|ipynb))?#)([^)\s]+)"
+    source[0] = re.sub(to_section, lambda link: link[1] + slugify(link[2]), source[0])
+    source[0] = source[0].replace('href=\\"/static/', 'href=\\"../experiment/')  # see `make lab`
 
 
 def list_public_names(app: Sphinx, page: str, source: list[str]) -> None:
@@ -113,22 +134,45 @@ def link_files(app: Sphinx, doctree: nodes.document, page: str) -> None:
             code.replace_self(nodes.reference("", "", code.deepcopy(), refuri=address))
 
 
+def link_terms(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    for anchor, term in {} if page == "docs/glossary" else TERMS.items():
+        prose = (t for t in doctree.findall(nodes.Text) if isinstance(t.parent, PROSE))
+        for text in prose:
+            if found := re.search(rf"\b{term}(?!\w)", text):
+                if not _is_linked(text):
+                    address = f"{app.builder.get_relative_uri(page, 'docs/glossary')}#{anchor}"
+                    link = nodes.reference("", found[0], refuri=address, internal=True)
+                    before, after = map(nodes.Text, [text[: found.start()], text[found.end() :]])
+                    text.parent.replace(text, [before, link, after])
+                break
+
+
+def _is_linked(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.reference) or bool(node.parent and _is_linked(node.parent))
+
+
 def keep_sections(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    """Search quotes a section's prose. Its code and tables only decide where a result leads."""
-    SECTIONS[page] = []
-    for section in doctree.findall(nodes.section):
-        own = [child for child in section if not isinstance(child, nodes.section)]
+    """Search looks in all of a section or API entry, and quotes only its prose."""
+    parts = (nodes.section, addnodes.desc)
+    for part in doctree.findall(lambda node: isinstance(node, parts)):
+        heading = part[0]
+        is_entry = isinstance(part, addnodes.desc)
+        own = [n for n in (part[-1] if is_entry else part[1:]) if not isinstance(n, parts)]
         paragraphs = (p for child in own for p in child.findall(nodes.paragraph))
         prose = " ".join(_words(p) for p in paragraphs if not isinstance(p.parent, nodes.entry))
-        rest = re.sub(r"<[^>]*>", " ", " ".join(child.astext() for child in own))
-        SECTIONS[page].append(
-            {
-                "id": section["ids"][0],
-                "title": _words(section[0]),
-                "prose": " ".join(prose.split()),
-                "words": " ".join(sorted(set(re.findall(r"\b\w{1,40}\b", rest.lower())))),
-            }
-        )
+        title = heading["fullname"] if is_entry else _words(heading)
+        text = re.sub(r"<[^>]*>", " ", " ".join([title, *(child.astext() for child in own)]))
+        for anchor in (heading if is_entry else part)["ids"][:1]:
+            SECTIONS.append(
+                {
+                    "page": page,
+                    "pageTitle": _words(app.env.titles[page]),
+                    "id": anchor,
+                    "title": title,
+                    "prose": " ".join(prose.split()),
+                    "text": " ".join(re.findall(r"(?<!\S)\S{1,60}(?!\S)", text)),
+                }
+            )
 
 
 def _words(node: nodes.Node) -> str:
@@ -144,6 +188,8 @@ def write_sections(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", list_public_names)
+    app.connect("source-read", adapt_links)
     app.connect("doctree-resolved", link_files)
+    app.connect("doctree-resolved", link_terms)
     app.connect("doctree-resolved", keep_sections)
     app.connect("build-finished", write_sections)

@@ -35,6 +35,13 @@ function breakAtUnderscores(heading) {
   heading.replaceChildren(...words.flatMap((word) => [word, document.createElement("wbr")]));
 }
 
+const sayIfItScrolls = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    const box = target.closest(".funclearn-table, .pst-scrollable-table-container");
+    box?.classList.toggle("scrolls", box.scrollWidth > box.clientWidth + 1);
+  }
+});
+
 function showFirstMatch() {
   const match = document.querySelector(":target .highlighted");
   match?.closest("details")?.setAttribute("open", "");
@@ -44,6 +51,8 @@ function showFirstMatch() {
 addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("article img").forEach(enlargeOnTap);
   document.querySelectorAll(".funclearn-table table, table.table").forEach(labelCells);
+  for (const table of document.querySelectorAll("article table"))
+    [table, table.parentElement].forEach((box) => sayIfItScrolls.observe(box));
   document.querySelectorAll(".funclearn-table th").forEach(breakAtUnderscores);
   // On a page opened from disk, a browser ignores `download` and shows the notebook's JSON.
   if (location.protocol === "file:")
