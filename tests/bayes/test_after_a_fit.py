@@ -69,6 +69,15 @@ def test_group_effects_and_predictions_match_the_dense_normal(table, groups):
     ).mean()
 
 
+def test_no_group_effect_is_drawn_until_a_group_is_named(table):
+    fit = regress("y ~ x + (1 | person)", table, seed=1, test=[])
+    rows = table[:2].assign(person=[99, 3])
+    before = fit.predict(rows[:1])["mean"]
+    assert "effects" not in vars(fit.draws)
+    after = fit.predict(rows)["mean"]
+    assert "effects" in vars(fit.draws) and after[0] == pytest.approx(before[0])
+
+
 def test_new_rows_are_coded_as_the_fitted_ones_were(table):
     fit = regress(
         "y ~ poly(x, 2) * f + scale(item) * I(x - mean(x) > 1) + (1 | person)", table, test=[]
@@ -193,11 +202,13 @@ def test_arviz_gets_each_row_under_its_own_label(table, index, tmp_path):
         regress("y ~ x", table.set_index("person"), test=[]).to_arviz()
 
 
+@pytest.mark.parametrize("method", ["exact", "bridge"])
 @pytest.mark.parametrize("slope", [0, 3])
-def test_one_sided_bayes_factors_match_a_grid_in_both_directions(table, slope):
+def test_one_sided_bayes_factors_match_a_grid_in_both_directions(table, slope, method):
     x = table.x - table.x.mean()
     y = slope * x + np.random.default_rng(2).normal(size=240)
-    fit = regress("y ~ 0 + x", pd.DataFrame({"x": x, "y": y}), Prior(None, 1, 1), seed=1)
+    table = pd.DataFrame({"x": x, "y": y})
+    fit = regress("y ~ 0 + x", table, Prior(None, 1, 1), seed=1, method=method)
     beta, sigma = np.linspace(0, 2, 4001) ** 2, np.geomspace(0.7, 9, 400)[:, None]
     for side, b in {"positive": beta, "negative": -beta}.items():
         squares = y @ y - 2 * b * (x @ y) + b**2 * (x @ x)
@@ -214,8 +225,8 @@ def test_a_factor_with_three_levels_has_no_one_direction(table):
 
 def test_fits_are_compared_only_on_the_same_outcomes(table):
     full, null = regress("y ~ x + h", table, seed=1), regress("y ~ x", table[::-1], seed=1, test=[])
-    assert compare(full, null).log_bf == pytest.approx(exact_log_bf(full.statistics, "h"), abs=0.02)
-    assert 0 < compare(full, null).error < 0.01
+    assert compare(full, null).log_bf == pytest.approx(exact_log_bf(full.statistics, "h"))
+    assert compare(full, null).error == 0
     holed = table.assign(x=table.x.mask(table.index < 13), h=table.h.mask(table.index >= 227))
     with_x, with_h = (regress(f"y ~ {name}", holed, test=[]) for name in "xh")
     logistic = regress("y > 5 ~ x", table, test=[])

@@ -73,7 +73,7 @@ def test_both_routes_match_a_plain_pymc_model(table):
     expected = log_evidence(True) - log_evidence(False)
     prior = Prior(5, {"x": 0.3, "other": 2}, 2, coefficient_mean={"x": 1.5})
     assert exact_log_bf(summarise(FORMULA, table), "x", prior) == pytest.approx(expected, abs=0.06)
-    fit = regress(FORMULA, table, prior, seed=1, test="x")
+    fit = regress(FORMULA, table, prior, seed=1, test="x", method="bridge")
     assert fit.effects.log_bf["x"] == pytest.approx(expected, abs=0.06)
 
 

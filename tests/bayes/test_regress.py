@@ -1,16 +1,18 @@
+import subprocess
+import sys
+
 import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
 
-from funclearn import NotConverged, Prior, convergence, regress
+from funclearn import InputError, NotConverged, Prior, Unsupported, convergence, regress
 from funclearn.bayes import exact_log_bf, summarise
 from funclearn.bayes._engines import grid
 from funclearn.bayes._engines.gaussian import integrate_out
 
-pytestmark = pytest.mark.lengthy
-
+METHODS = ["exact", pytest.param("bridge", marks=pytest.mark.lengthy)]
 PAPER = Prior(intercept_sd=100, coefficient_sd=100, sd_scale=100)
 FIXED = "abs_error ~ passive + quadratic + horizon_z"
 FORMULA = f"{FIXED} + (1 | participant)"
@@ -21,17 +23,19 @@ def small(reference):
     return reference("regression_S")
 
 
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", "AS")
-def test_random_intercept_model_matches_the_reference(reference, name):
-    fit = regress(FORMULA, reference(f"regression_{name}"), prior=PAPER, seed=1)
+def test_random_intercept_model_matches_the_reference(reference, name, method):
+    fit = regress(FORMULA, reference(f"regression_{name}"), prior=PAPER, seed=1, method=method)
+    tolerance = 0.02 if method == "bridge" else 1e-4
     logml = reference("log_marginal_likelihoods").set_index(["dataset", "model"]).logml[name]
-    assert fit.evidence.log_marginal_likelihood == pytest.approx(logml["full"], abs=0.02)
+    assert fit.evidence.log_marginal_likelihood == pytest.approx(logml["full"], abs=tolerance)
     assert list(fit.effects.index) == ["passive", "quadratic", "horizon_z"]
     for term, row in fit.effects.iterrows():
         null = logml[f"no_{term}"]
-        assert fit.reduced[term].log_marginal_likelihood == pytest.approx(null, abs=0.02)
-        assert row.log_bf == pytest.approx(logml["full"] - null, abs=0.02)
-        assert 0 < row.log_bf_error < 0.01
+        assert fit.reduced[term].log_marginal_likelihood == pytest.approx(null, abs=tolerance)
+        assert row.log_bf == pytest.approx(logml["full"] - null, abs=tolerance)
+        assert 0 < row.log_bf_error < 0.01 if method == "bridge" else row.log_bf_error == 0
 
     exact = reference("posteriors").query("dataset == @name")[["mean", "sd", "hdi_lo", "hdi_hi"]]
     ours = fit.parameters.iloc[[0, 1, 2, 3, 5, 4]]
@@ -43,6 +47,72 @@ def test_random_intercept_model_matches_the_reference(reference, name):
     assert drawn["sd"].to_numpy() == pytest.approx(exact["sd"][:4], rel=0.07)
 
 
+@pytest.mark.parametrize("name", "AS")
+def test_the_grids_draws_have_the_reference_posterior(reference, name):
+    fit = regress(FORMULA, reference(f"regression_{name}"), PAPER, seed=1, test=[], draws=25_000)
+    exact = reference("posteriors").query("dataset == @name")[["mean", "sd", "hdi_lo", "hdi_hi"]]
+    ours = fit.parameters.iloc[[0, 1, 2, 3, 5, 4]]
+    misses = np.abs(ours.to_numpy() - exact.to_numpy()) / exact[["sd"]].to_numpy()
+    assert misses[:, :2].max() < 0.01 and misses.max() < 0.06
+    sigma = fit.posterior["posterior"]["sigma"].to_numpy().ravel()
+    assert len(set(sigma)) == len(sigma) and abs(np.corrcoef(sigma[1:], sigma[:-1])[0, 1]) < 0.01
+    assert ours.loc["sigma", "hdi_low":].tolist() == pytest.approx(az.hdi(sigma, prob=0.95))
+
+
+@pytest.mark.parametrize("rows", [4, 9, 200])
+def test_flat_priors_give_students_t_and_a_chi_square(rows):
+    x, y = np.random.default_rng(1).normal(size=(2, rows))
+    table, flat = pd.DataFrame({"x": x, "y": y}), Prior(1e5, 1e5, 1e5)
+    fit, line = regress("y ~ x", table, flat, seed=1, draws=10_000), stats.linregress(x, y)
+    squares = np.sum((y - line.intercept - line.slope * x) ** 2)
+    df = rows - 2 - 1  # a flat prior on σ, and not on its log, costs one more
+    slope = stats.t(df, line.slope, line.stderr * np.sqrt((rows - 2) / df))
+    assert fit.effects.loc["x", "hdi_low":"hdi_high"].tolist() == pytest.approx(
+        slope.interval(0.95), abs=0.003 * np.ptp(slope.interval(0.95))
+    )
+    assert stats.kstest(fit.draws.beta[:, 1], slope.cdf).pvalue > 0.01
+    assert stats.kstest(squares / fit.draws.sigma**2, stats.chi2(df).cdf).pvalue > 0.01
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("effect", ["1", "0 + x"])
+def test_the_grid_and_nuts_agree_on_an_sd_whose_peak_is_at_zero(effect):
+    x, y = np.random.default_rng(2).normal(size=(2, 60))
+    table = pd.DataFrame({"x": x, "y": y, "g": np.arange(60) % 12})
+    exact, sampled = (
+        regress(f"y ~ x + ({effect} | g)", table, seed=1, test=[], draws=2000, method=method)
+        for method in ("exact", "bridge")
+    )
+    assert "sample_stats" in sampled.posterior and exact.parameters.hdi_low.iloc[-1] < 0.001
+    for name in ("sigma", "sd"):
+        a, b = (fit.posterior["posterior"][name].to_numpy().ravel() for fit in (exact, sampled))
+        assert stats.ks_2samp(a, b).statistic < 0.03
+
+
+@pytest.mark.lengthy
+def test_the_exact_route_is_the_default_and_loads_no_sampler():
+    script = """
+import sys, pandas, funclearn
+table = pandas.DataFrame({"y": [1, 3, 2, 6, 5, 9], "x": [0, 1] * 3, "g": [0, 0, 1, 1, 2, 2]})
+fit = funclearn.regress("y ~ x + (1 | g)", table, workers=-1)
+fit.predict(table), fit.group_effects(), fit.one_sided("x", "positive")
+print(fit.evidence.method, *sys.modules)
+"""
+    method, *loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    heavy = {"pymc", "pytensor", "numba", "nutpie", "arviz_stats", "xarray", "scipy.stats"}
+    assert method == "exact" and heavy.isdisjoint(loaded)
+
+
+def test_a_method_that_cannot_fit_the_model_is_refused(small):
+    with pytest.raises(InputError, match="The method is"):
+        regress(FORMULA, small, method="nuts")
+    with pytest.raises(Unsupported, match="one random effect"):
+        regress(f"{FIXED} + (passive | participant)", small, method="exact")
+    with pytest.raises(Unsupported, match="importance"):
+        regress("abs_error > 5 ~ passive", small, method="bridge")
+
+
+@pytest.mark.lengthy
 @pytest.mark.parametrize("name", ["S", pytest.param("A", marks=pytest.mark.slow)])
 def test_maximal_model_matches_the_reference(reference, name):
     formula = f"{FIXED} + (1 + passive + quadratic + horizon_z | participant)"
@@ -78,13 +148,16 @@ def test_within_person_slopes_match_a_grid_and_are_recovered():
     assert fit.evidence.log_marginal_likelihood == pytest.approx(summed, abs=0.03)
 
 
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("scale, shift", [(1000, 5000), (0.001, 0)])
-def test_other_units_give_the_same_answer(small, scale, shift):
+def test_other_units_give_the_same_answer(small, scale, shift, method):
     moved = small.assign(abs_error=small.abs_error * scale + shift)
-    before, after = (regress(FORMULA, t, seed=1, test="passive") for t in (small, moved))
+    before, after = (
+        regress(FORMULA, t, seed=1, test="passive", method=method) for t in (small, moved)
+    )
     assert after.effects.log_bf.iloc[0] == pytest.approx(before.effects.log_bf.iloc[0], abs=0.02)
     assert after.effects["mean"].to_numpy() / scale == pytest.approx(before.effects["mean"], 0.02)
-    assert after.evidence.ess > before.evidence.ess / 3
+    assert after.evidence.ess >= before.evidence.ess / 3
 
 
 def test_a_factors_contrasts_share_its_bayes_factor(small):
@@ -114,22 +187,27 @@ def test_incomplete_rows_leave_every_model_and_are_counted(small):
     assert fit.effects.log_bf["passive"] == pytest.approx(complete, abs=0.02)
 
 
-# With one grouping factor, each worker has to load PyMC.
-@pytest.mark.parametrize("cards", ["+ (1 | card)", pytest.param("", marks=pytest.mark.slow)])
-def test_workers_do_not_change_the_fit(reference, cards):
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    "cards, method",
+    [("+ (1 | card)", None), pytest.param("", "bridge", marks=pytest.mark.slow)],  # loads PyMC
+)
+def test_workers_do_not_change_the_fit(reference, cards, method):
     formula, table = f"error ~ passive + (1 | participant) {cards}", reference("regression_C")
-    alone, shared = (regress(formula, table, seed=3, workers=n) for n in (1, 2))
+    alone, shared = (regress(formula, table, seed=3, workers=n, method=method) for n in (1, 2))
     pd.testing.assert_frame_equal(alone.effects, shared.effects)
     assert alone.reduced.keys() == shared.reduced.keys()
 
 
 def test_a_seed_repeats_the_fit_and_labels_stay_text(small):
     table = small.assign(kind=["<b>", "<i>"] * 60)
-    first, second = (regress("abs_error ~ kind", table, seed=3) for _ in range(2))
-    pd.testing.assert_frame_equal(first.effects, second.effects)
+    first, second, other = (regress("abs_error ~ kind", table, seed=seed) for seed in (3, 3, 4))
+    pd.testing.assert_frame_equal(first.parameters, second.parameters)
+    pd.testing.assert_frame_equal(first.effects, other.effects, check_exact=True)
     assert "kind[&lt;i&gt; - &lt;b&gt;]" in first._repr_html_()
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize(
     "limit, value, cause",
     [
@@ -142,14 +220,15 @@ def test_a_fit_that_does_not_converge_raises(small, monkeypatch, limit, value, c
     monkeypatch.setattr(convergence, "MAX_RHAT", 2)
     monkeypatch.setattr(convergence, limit, value)
     with pytest.raises(NotConverged, match=cause):
-        regress(FORMULA, small, seed=1, draws=100)
+        regress(FORMULA, small, seed=1, draws=100, method="bridge")
 
 
+@pytest.mark.lengthy
 def test_a_bridge_that_disagrees_with_the_quadrature_raises(small, monkeypatch):
     exact = grid.integrate
     monkeypatch.setattr(grid, "integrate", lambda *model: exact(*model) + 0.2)
     with pytest.raises(NotConverged, match="missed part of the posterior"):
-        regress(FORMULA, small, seed=1)
+        regress(FORMULA, small, seed=1, method="bridge")
 
 
 def test_cell_means_far_from_zero_are_not_shrunk_without_an_intercept():

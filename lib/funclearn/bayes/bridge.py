@@ -33,7 +33,7 @@ class Evidence:
     pareto_k : float
         How far a few draws dominate the estimate. Above 0.7, doubt the error.
     method : str
-        "warp3" or "normal" for a bridge, "importance", or "exact" if nothing was unknown.
+        "warp3" or "normal" for a bridge, "importance", or "exact", which has no error to diagnose.
     iterations : int
         The number of steps that the estimate took.
     rhat, ess : float
@@ -53,12 +53,19 @@ class Evidence:
     nan_densities: int
 
     def _repr_markdown_(self) -> str:
+        if self.method == "exact":
+            return f"Log marginal likelihood **{self.log_marginal_likelihood:.3f}** (exact)"
         return (
             f"Log marginal likelihood **{self.log_marginal_likelihood:.3f} ± "
             f"{self.standard_error:.2g}** ({self.method} proposal; Pareto-k {self.pareto_k:.2f}, "
             f"R-hat {self.rhat:.3f}, {self.ess:.0f} effective draws; {self.infinite_densities} "
             f"infinite and {self.nan_densities} NaN densities)"
         )
+
+
+def exact_evidence(log_marginal_likelihood: float) -> Evidence:
+    """An evidence that no sampling went into, with diagnostics that are as good as can be."""
+    return Evidence(float(log_marginal_likelihood), 0.0, 0.0, "exact", 0, 1.0, np.inf, 0, 0)
 
 
 def bridge_sample(

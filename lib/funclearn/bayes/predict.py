@@ -1,7 +1,8 @@
 """What a regression's posterior draws say about its parameters, rows, groups and levels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -19,9 +20,10 @@ AXES = {"coefficient": ["term"], "sigma": [], "sd": ["effect"], "correlation": [
 
 def summarise_draws(draws: np.ndarray, index: Any) -> pd.DataFrame:
     """The mean, SD and 95% HDI of each column of (draw, ·)."""
-    from arviz_stats.base import array_stats
-
-    hdi = array_stats.hdi(draws, 0.95, axis=0)
+    # This is ArviZ's interval. Importing ArviZ would take longer than all the rest of an exact fit.
+    ordered, inside = np.sort(draws.T), int(0.95 * len(draws))
+    first = np.argmin(ordered[:, inside:] - ordered[:, :-inside], axis=1, keepdims=True)
+    hdi = np.take_along_axis(ordered, first + np.array([0, inside]), axis=1)
     return pd.DataFrame(np.column_stack([draws.mean(0), draws.std(0), hdi]), index, SUMMARY)
 
 
@@ -46,19 +48,26 @@ class Draws:
     beta: np.ndarray = field(repr=False)  # (draw, column)
     sigma: Any = field(repr=False)  # (draw,), or None in a logistic model
     roots: list[np.ndarray] = field(repr=False)  # by grouping, R (draw, effect, effect): Σ = RR'
-    effects: list[np.ndarray] = field(repr=False)  # by grouping, b (draw, group, effect)
+    draw_effects: Callable[["Draws"], list[np.ndarray]] = field(repr=False)
+
+    @cached_property
+    def effects(self) -> list[np.ndarray]:
+        """By grouping, b (draw, group, effect). They are drawn when a group is first named."""
+        return self.draw_effects(self) if self.roots else []
 
     def linear_predictor(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Xβ + Zb for known groups, and the SD that unknown groups add; both (draw, row)."""
         design, formula = self.design, self.design.formula
         eta = self.beta @ design.fixed.matrix(rows).to_numpy().T
         z, variance = design.random.matrix(rows).to_numpy(), np.zeros_like(eta)
-        for grouping, root, b in zip(design.groupings, self.roots, self.effects, strict=True):
+        for k, (grouping, root) in enumerate(zip(design.groupings, self.roots, strict=True)):
             term, codes = tuple(grouping.levels.names), np.full(len(rows), -1)
             if formula.columns_of([term]) <= set(rows):
                 codes = grouping.levels.get_indexer(group_labels(formula, term, rows))
-            eta += np.vecdot(b[:, codes], z) * (codes >= 0)
-            variance += np.sum((z @ root) ** 2, axis=2) * (codes < 0)
+            if (known := codes >= 0).any():
+                eta += np.einsum("dre,re->dr", self.effects[k][:, codes], z * known[:, None])
+            if not known.all():
+                variance += np.sum((z @ root) ** 2, axis=2) * ~known
         return eta, np.sqrt(variance)
 
     def expected(self, eta: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -84,7 +93,11 @@ class Draws:
         return log_choose(n, y) + y * eta - n * softplus(eta)
 
 
-def population_draws(design: Design, variables: dict[str, np.ndarray]) -> Draws:
+def joint_draws(
+    design: Design,
+    variables: dict[str, np.ndarray],
+    draw_effects: Callable[[Draws], list[np.ndarray]],
+) -> Draws:
     """β, σ and for each grouping a root of Σ, with the chains joined."""
     flat = {name: np.concatenate(values) for name, values in variables.items()}
     roots = []
@@ -94,7 +107,7 @@ def population_draws(design: Design, variables: dict[str, np.ndarray]) -> Draws:
         if design.z.shape[1] > 1:
             sizes, axes = np.linalg.eigh(correlation)
             roots = [sd[..., None] * axes * np.sqrt(sizes.clip(0))[:, None]]
-    return Draws(design, flat["coefficient"], flat.get("sigma"), roots, [])
+    return Draws(design, flat["coefficient"], flat.get("sigma"), roots, draw_effects)
 
 
 def _split(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,12 +115,10 @@ def _split(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return sd, covariance / sd[..., None] / sd[..., None, :]
 
 
-def trace_and_summary(
-    design: Design, variables: dict[str, np.ndarray], sample_stats: Any
-) -> tuple[Any, pd.DataFrame]:
-    """Arrays (chain, draw, ·) as a trace for ArviZ, and a summary of the coefficients and SDs."""
-    import xarray as xr
-
+def as_reported(
+    design: Design, variables: dict[str, np.ndarray]
+) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
+    """The draws with intercepts at 0 and Σ as SDs and correlations, and their axes' labels."""
     terms, effects, (fixed, random) = _reported(design.x), _reported(design.z), design.to_zero
     variables = variables | {"coefficient": variables["coefficient"] @ fixed.T}
     if len(design.groupings) > 1:
@@ -117,21 +128,30 @@ def trace_and_summary(
         variables["sd"], variables["correlation"] = _split(covariance)
     elif design.groupings:
         variables["sd"], _ = _split(variables.pop("covariance"))
-    chains, length, _ = variables["coefficient"].shape
-    labels: dict[Any, Any] = {"chain": range(chains), "draw": range(length), "term": terms}
-    labels |= {"effect": effects, "other": effects}
+    return variables, {"term": terms, "effect": effects, "other": effects}
+
+
+def summarise_parameters(
+    variables: dict[str, np.ndarray], labels: dict[str, list[str]]
+) -> pd.DataFrame:
+    sds = [f"sd({effect})" for effect in labels["effect"]]
+    return pd.concat(
+        summarise_draws(variables[name].reshape(-1, len(index)), index)
+        for name, index in {"coefficient": labels["term"], "sigma": ["sigma"], "sd": sds}.items()
+        if name in variables
+    )
+
+
+def as_trace(variables: dict[str, np.ndarray], labels: dict[str, Any], sample_stats: Any) -> Any:
+    """Arrays (chain, draw, ·) as a trace for ArviZ."""
+    import xarray as xr
+
     posterior = xr.Dataset({k: (["chain", "draw", *AXES[k]], v) for k, v in variables.items()})
-    trace = {"posterior": posterior.assign_coords({axis: labels[axis] for axis in posterior.dims})}
+    at = {axis: labels.get(str(axis), range(size)) for axis, size in posterior.sizes.items()}
+    trace = {"posterior": posterior.assign_coords(at)}
     if sample_stats is not None:
         trace["sample_stats"] = sample_stats.drop_attrs()
-
-    rows = {"coefficient": terms, "sigma": ["sigma"], "sd": [f"sd({e})" for e in effects]}
-    summaries = [
-        summarise_draws(variables[name].reshape(chains * length, -1), index)
-        for name, index in rows.items()
-        if name in variables
-    ]
-    return xr.DataTree.from_dict(trace), pd.concat(summaries)
+    return xr.DataTree.from_dict(trace)
 
 
 def with_rows(posterior: Any, draws: Draws, rng: np.random.Generator) -> Any:

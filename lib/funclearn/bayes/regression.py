@@ -6,8 +6,8 @@ each term (`_engines`), and returns a `Regression`, whose draws answer questions
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property
+from dataclasses import astuple, dataclass, field
+from functools import cached_property, partial
 from html import escape
 from numbers import Real
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from funclearn.bayes import predict
-from funclearn.bayes._engines import Model, Samples
+from funclearn.bayes._engines import Model, Samples, Variables
 from funclearn.bayes._engines.gaussian import GaussianModel, Statistics
 from funclearn.bayes._engines.logistic import LogisticModel
 from funclearn.bayes.bridge import Evidence
@@ -40,6 +40,7 @@ def regress(
     draws: int | None = None,
     workers: int = 1,
     family: str | None = None,
+    method: str | None = None,
 ) -> "Regression":
     """Fit a Bayesian regression, and give each term a Bayes factor against the model without it.
 
@@ -56,17 +57,21 @@ def regress(
     prior : Prior, optional
         The default scales to the data, so that no unit or origin changes a Bayes factor.
     seed : int, optional
-        Makes the fit repeatable on one machine.
+        Makes the draws repeatable on one machine. It does not change an exact fit's `effects`.
     test : list of str, optional
         The terms that get a Bayes factor, at the cost of one more fit each. The default is all.
     draws : int, optional
         How many draws each of four chains starts with; a hard posterior gets more. The default is
         500, or 1,500 with several correlated random effects.
     workers : int
-        How many processes share the models, up to four; -1 is every core. It changes no result.
+        How many processes share sampled models, up to four; -1 is every core. It changes no result.
     family : {"gaussian", "binomial"}, optional
         By default the model is logistic for an outcome of 1 and 0, True and False, yes and no, or
         `cbind(successes, failures)`. Pass "gaussian" to treat two values as numbers.
+    method : {"exact", "bridge"}, optional
+        "exact" sums over a grid, and is the default for a Gaussian model with at most one random
+        effect. "bridge" samples with PyMC and then bridges, and is the default for one with
+        several. Crossed and logistic models take neither, and use importance sampling.
 
     Returns
     -------
@@ -95,7 +100,9 @@ def regress(
     [0.4, 0.8]
     """
     prior, workers = checked_prior(prior), min(count_workers(workers), MAX_WORKERS)
-    model = _choose_model(build_design(formula, table, family), prior)
+    model = _choose_model(build_design(formula, table, family), prior, method)
+    if isinstance(model, GaussianModel) and model.engine == "grid":
+        workers = 1  # starting a process takes longer than the whole fit
     design, test = model.design, [test] if isinstance(test, str) else test
     test = design.formula.terms if test is None else list(map(model.predictors.find_term, test))
     if draws is None:
@@ -115,7 +122,7 @@ def regress(
     evidence, reduced = fits[0].evidence, {term: samples[term].evidence for term in test}
 
     variables, coefficients = model.describe(fits[0], rng)
-    posterior, parameters = predict.trace_and_summary(design, variables, fits[0].stats)
+    parameters = predict.summarise_parameters(*predict.as_reported(design, variables))
     if coefficients is not None:
         parameters.iloc[: len(coefficients)] = coefficients
     effects = parameters.iloc[: len(design.terms)].drop(columns="sd")
@@ -132,20 +139,28 @@ def regress(
         reduced=reduced,
         rows=len(design.y),
         dropped=design.dropped,
-        posterior=posterior,
         design=design,
         _model=model,
         _samples=samples,
-        _population=predict.population_draws(design, variables),
+        _variables=variables,
         _seed=int(rng.integers(2**63)),
     )
 
 
-def _choose_model(design: Design, prior: Prior) -> Model:
+def _choose_model(design: Design, prior: Prior, method: str | None) -> Model:
     """The one place that decides how a formula is fitted."""
-    if design.trials is not None:
-        return LogisticModel(design, prior)
-    return GaussianModel(design, prior, "importance" if len(design.groupings) > 1 else "nuts")
+    if method not in (None, "exact", "bridge"):
+        raise InputError(f'The method is "exact" or "bridge", not {method!r}.')
+    if design.trials is not None or len(design.groupings) > 1:
+        if method:
+            raise Unsupported("Crossed and logistic models use importance sampling: omit `method`.")
+        if design.trials is not None:
+            return LogisticModel(design, prior)
+        return GaussianModel(design, prior, "importance")
+    has_slopes = len(design.random.columns) > 1
+    if has_slopes and method == "exact":
+        raise Unsupported('The exact route covers one random effect: use method="bridge".')
+    return GaussianModel(design, prior, "nuts" if has_slopes or method == "bridge" else "grid")
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +173,8 @@ class Regression:
         What was fitted.
     effects : pandas.DataFrame
         For each coefficient but the intercept, its `mean`, its 95% interval from `hdi_low` to
-        `hdi_high`, and its term's `log_bf` with the Monte Carlo error `log_bf_error`.
+        `hdi_high`, and its term's `log_bf` with its Monte Carlo error `log_bf_error`, which is 0
+        on the exact route.
     parameters : pandas.DataFrame
         The `mean`, `sd`, `hdi_low` and `hdi_high` of every coefficient and SD.
     evidence : Evidence
@@ -167,8 +183,6 @@ class Regression:
         The evidence of the model without each tested term.
     rows, dropped : int
         How many rows were used, and how many were left out for a missing value.
-    posterior : xarray.DataTree
-        The draws, for ArviZ.
     design : Design
         The `rows`, the outcome `y` and the matrices `x` and `z`, exactly as they were fitted.
     """
@@ -181,11 +195,10 @@ class Regression:
     reduced: dict[str, Evidence]
     rows: int
     dropped: int
-    posterior: Any = field(repr=False)
     design: Design = field(repr=False)
     _model: Model = field(repr=False)
     _samples: Samples = field(repr=False)
-    _population: Draws = field(repr=False)  # without the groups' effects
+    _variables: Variables = field(repr=False)
     _seed: int = field(repr=False)  # so that the same question always gets the same answer
 
     @property
@@ -201,11 +214,16 @@ class Regression:
         return self._model.predictors
 
     @cached_property
+    def posterior(self) -> Any:
+        """The draws as an `xarray.DataTree`, for ArviZ."""
+        reported = predict.as_reported(self.design, self._variables)
+        return predict.as_trace(*reported, self._samples[None].stats)
+
+    @cached_property
     def draws(self) -> Draws:
         """The posterior's draws as arrays, with each group's effect drawn as well."""
-        if not (draws := self._population).roots:
-            return draws
-        return replace(draws, effects=self._model.draw_effects(draws, self._rng(0)))
+        draw_effects = partial(self._model.draw_effects, rng=self._rng(0))
+        return predict.joint_draws(self.design, self._variables, draw_effects)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """Predict the outcome of each row of a table.
@@ -256,7 +274,7 @@ class Regression:
             Each difference's `mean`, `sd`, `hdi_low` and `hdi_high`, and its `p_positive`.
         """
         weights = predict.contrast_weights(self.design, factor, by)
-        differences = self._population.beta @ weights.to_numpy().T
+        differences = self.draws.beta @ weights.to_numpy().T
         summary = predict.summarise_draws(differences, weights.index)
         return summary.assign(p_positive=(differences > 0).mean(axis=0))
 
@@ -302,7 +320,7 @@ class Regression:
         numpy.ndarray
             Outcomes (times, rows), in the order of `design.rows`.
         """
-        rng, draws = np.random.default_rng(seed), self._population
+        rng, draws = np.random.default_rng(seed), self.draws
         beta, sigma, roots = draws.beta, draws.sigma, draws.roots
         some = rng.integers(len(beta), size=times)
         roots, sigma = [root[some] for root in roots], None if sigma is None else sigma[some]
@@ -310,7 +328,7 @@ class Regression:
             rng.standard_normal((times, len(grouping.levels), root.shape[1])) @ root.mT
             for grouping, root in zip(self.design.groupings, roots, strict=True)
         ]
-        new = Draws(self.design, beta[some], sigma, roots, effects)
+        new = Draws(self.design, beta[some], sigma, roots, lambda _: effects)
         return new.outcomes(new.linear_predictor(self.design.rows)[0], rng)
 
     def to_arviz(self) -> Any:
@@ -351,7 +369,8 @@ class BayesFactor:
     error: float
 
     def _repr_markdown_(self) -> str:
-        return f"Log Bayes factor **{self.log_bf:.3f} ± {self.error:.2g}**"
+        error = f" ± {self.error:.2g}" if self.error else " (exact)"
+        return f"Log Bayes factor **{self.log_bf:.3f}{error}**"
 
 
 def _between(first: Evidence, second: Evidence) -> BayesFactor:

@@ -7,9 +7,9 @@
 
 An *engine* then integrates over what is left. There is one for each way to an evidence:
 
+    grid.py         quadrature, which is exact; for at most one random effect
     nuts.py         NUTS and bridge sampling, with PyMC; for at most one grouping factor
     importance.py   importance sampling; for two grouping factors, and for logistic models
-    grid.py         quadrature; for at most one random effect. It gives no draws
 
 An engine that can fit a Gaussian model has `sample(marginal, draws, rng) -> Sample`, and raises
 `NotConverged` if it cannot vouch for its answer. To use another, write that function and name its
@@ -36,6 +36,7 @@ class Sample(NamedTuple):
     points: np.ndarray  # (chain, draw, ·): [σ², Σ flattened] of a `Marginal`, or a logistic [β, s]
     evidence: Evidence
     stats: Any = None  # NUTS's own record
+    nodes: tuple[np.ndarray, np.ndarray] | None = None  # a grid's points, and their weights
 
 
 type Samples = Mapping[str | None, Sample]  # by the term that each model lacks

@@ -41,9 +41,14 @@ class GaussianModel:
         self.predictors._residual_sd()  # refuses a model without noise, before any work
 
     def sample(self, without: str | None, draws: int, rng: Generator) -> Sample:
+        if self.engine == "grid" and without:  # nothing is asked of this model but its evidence
+            draws = 0
+        return self._run(integrate_out(self.predictors, self.prior, without), draws, rng)
+
+    def _run(self, marginal: "Marginal", draws: int, rng: Generator) -> Sample:
         # Imported here, so that only a process that needs PyMC waits for it.
         engine = import_module(f"funclearn.bayes._engines.{self.engine}")
-        return engine.sample(integrate_out(self.predictors, self.prior, without), draws, rng)
+        return engine.sample(marginal, draws, rng)
 
     def describe(self, sample: Sample, rng: Generator) -> tuple[Variables, np.ndarray]:
         """Draws of β, σ and Σ in the data's units, and a summary of each reported coefficient."""
@@ -57,9 +62,11 @@ class GaussianModel:
             units = marginal.unit / self.predictors.z_sds
             covariance = variances[..., 1:].reshape(*shape, size, size)
             variables["covariance"] = covariance * np.outer(units, units)
-        change = self.design.to_zero[0]
+        change, weights = self.design.to_zero[0], np.full(len(means), 1 / len(means))
+        if sample.nodes:  # with the grid in place of its draws, no seed changes the summary
+            (means, roots), weights = marginal.coefficients(sample.nodes[0]), sample.nodes[1]
         mixtures = zip(change @ means.T, np.linalg.norm(change @ roots, axis=2).T, strict=True)
-        return variables, np.array([_mixture_summary(*mixture) for mixture in mixtures])
+        return variables, np.array([_mixture_summary(*mixture, weights) for mixture in mixtures])
 
     def one_sided(self, samples: Samples, term: str, sign: int, rng: Generator) -> Evidence:
         """2·P(sign | y) times the model's evidence.
@@ -67,17 +74,19 @@ class GaussianModel:
         Where the sign is improbable, the variances that allow it are those of the model without
         the term, whose draws then serve.
         """
+        half = integrate_out(self.predictors, self.prior)
+        half = replace(half, side=(self.predictors.terms.index(term), sign))
+        if self.engine == "grid":  # a grid needs no draws, and is fitted to this very posterior
+            return self._run(half, 0, rng).evidence
+
         from arviz_stats.base import array_stats
 
-        full, j = integrate_out(self.predictors, self.prior), self.predictors.terms.index(term)
         estimates = []
         for without in (None, term):
-            points, base, _ = samples[without]
+            points, base, *_ = samples[without]
             source = integrate_out(self.predictors, self.prior, without)
             variances = np.concatenate(points)
-            means, roots = full.coefficients(variances)
-            log_w = np.log(2) + log_ndtr(sign * means[:, j] / np.linalg.norm(roots[:, j], axis=1))
-            log_w += full.log_likelihood(variances) - source.log_likelihood(variances)
+            log_w = half.log_likelihood(variances) - source.log_likelihood(variances)
             w = np.exp(log_w - log_w.max())
             ess = array_stats.ess(w.reshape(points.shape[:2]), method="mean") if w.std() else 1
             error = np.hypot(w.std() / w.mean() / np.sqrt(ess), base.standard_error)
@@ -104,6 +113,8 @@ class GaussianModel:
             return (_sum_outer(z, design.y, grouping.codes) - fitted) / sigma[:, None, None]
 
         def normal(precision: np.ndarray, shift: np.ndarray) -> np.ndarray:
+            if shift.shape[-1] == 1:  # LAPACK is slow on thousands of 1 × 1 matrices
+                return rng.normal(shift / precision[..., 0], precision[..., 0] ** -0.5)
             noise = np.matvec(np.linalg.cholesky(precision), rng.standard_normal(shift.shape))
             return np.linalg.solve(precision, (shift + noise)[..., None])[..., 0]
 
@@ -122,15 +133,17 @@ class GaussianModel:
         return [sigma[:, None, None] * b for b in (own, *effects)]
 
 
-def _mixture_summary(means: np.ndarray, sds: np.ndarray) -> tuple[float, ...]:
-    """Mean, SD and shortest 95% interval of an even mixture of normals.
+def _mixture_summary(means: np.ndarray, sds: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
+    """Mean, SD and shortest 95% interval of a mixture of normals.
 
     Each draw of the variances gives a coefficient's whole conditional distribution, which says far
     more about the interval's ends than one more draw would.
     """
-    mean, sd = means.mean(), np.sqrt(means.var() + np.mean(sds**2))
-    grid = mean + sd * np.sinh(np.linspace(-2.7, 2.7, 101))  # out to 7 SDs
-    cdf = ndtr((grid[:, None] - means) / sds).mean(axis=1)
+    mean = weights @ means
+    sd = np.sqrt(weights @ ((means - mean) ** 2 + sds**2))
+    width = weights @ np.hypot(means - mean, sds)  # with very few rows, the tails swell the SD
+    grid = mean + width * np.sinh(np.linspace(-3.5, 3.5, 141))  # out to 16 widths
+    cdf = ndtr((grid[:, None] - means) / sds) @ weights
     # On the probit scale the quantiles are almost a straight line, so few points are enough.
     tails = np.linspace(0.001, 0.049, 481)
     lows, highs = np.interp(ndtri([tails, tails + 0.95]), ndtri(cdf.clip(1e-15, 1 - 1e-15)), grid)
@@ -289,6 +302,7 @@ class Marginal:
     change: np.ndarray  # [−β, 1] = change · [−γ, 1], and γ is about standard normal
     constant: float
     crossed_levels: int
+    side: tuple[int, int] | None = None  # a column, and the sign to which its prior is confined
 
     @property
     def resolution(self) -> np.ndarray:
@@ -302,10 +316,18 @@ class Marginal:
 
     def log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         """log p(y | σ, Σ) for each row of [σ², Σ flattened]."""
+        blocks = np.array_split(variances, 1 + len(variances) * sum(self.scatter.shape) // 2**20)
+        return np.concatenate([self._log_likelihood(block) for block in blocks])
+
+    def _log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         factor, log_det = self._factor(variances)
         diagonal = np.diagonal(factor, axis1=1, axis2=2)
         log_volume = np.log(diagonal[:, :-1]).sum(axis=1)
-        return self.constant - log_det / 2 - log_volume - diagonal[:, -1] ** 2 / 2
+        log_p = self.constant - log_det / 2 - log_volume - diagonal[:, -1] ** 2 / 2
+        if self.side:
+            (j, sign), (means, roots) = self.side, self.coefficients(variances)
+            log_p += np.log(2) + log_ndtr(sign * means[:, j] / np.linalg.norm(roots[:, j], axis=1))
+        return log_p
 
     def coefficients(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row of [σ², Σ flattened], the mean of β and a square root of its covariance."""

@@ -1,62 +1,98 @@
-"""Exact evidence for a Gaussian model with at most one random effect: a sum over σ and its SD."""
+"""The exact route, for a Gaussian model with at most one random effect: a grid of σ and its SD."""
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
+from funclearn.bayes._engines import Sample
 from funclearn.bayes._engines.gaussian import Marginal
+from funclearn.bayes.bridge import exact_evidence
 from funclearn.bayes.prior import half_cauchy
+from funclearn.convergence import CHAINS
 from funclearn.errors import NotConverged
 
 NEGLIGIBLE = 18.0  # log density below the peak: e^−18 is 1.5e-8
+# A grid that gives an exact sum may have cells of 0.9 SDs, and even draws within those would be 3%
+# too widely spread. In cells a quarter as wide, that is 0.2%.
+REFINEMENT = 4
 
 
 def integrate(model: Marginal) -> float:
+    """The log evidence."""
+    return float(logsumexp(_fit_grid(model)[1]))
+
+
+def sample(model: Marginal, draws: int, rng: np.random.Generator) -> Sample:
+    """The evidence, and independent draws: a cell is chosen by its mass, then a point within it."""
+    axes, log_mass = _fit_grid(model)
+    weights = softmax(log_mass).ravel()
+    matters = weights > weights.max() * np.exp(-NEGLIGIBLE)
+    nodes = _sds(model, _crossed(axes)[matters]) ** 2, weights[matters] / weights[matters].sum()
+    points = np.empty((0, len(axes)))
+    if draws:
+        steps = np.array([axis[1] - axis[0] for axis in axes]) / REFINEMENT
+        centres = [np.arange(a[0] + h / 2, a[-1], h) for a, h in zip(axes, steps, strict=True)]
+        chances = softmax(_log_mass(model, centres)).ravel()
+        points = rng.choice(_crossed(centres), CHAINS * draws, p=chances)
+        points += steps * rng.uniform(-0.5, 0.5, points.shape)
+    variances = _sds(model, points).reshape(CHAINS, draws, len(axes)) ** 2
+    return Sample(variances, exact_evidence(logsumexp(log_mass)), nodes=nodes)
+
+
+def _fit_grid(model: Marginal) -> tuple[list[np.ndarray], np.ndarray]:
     """Fit an even grid to the posterior, then refine it until every other point gives its sum.
 
     The axes are log σ and u, where sd = knee·sinh(u). The integrand is smooth and even in u, so
     the trapezoid rule converges exponentially even when the posterior is highest at sd = 0.
     """
     size = len(model.sd_scales)
-    knee = min(model.sd_scales[-1], model.components.max() ** -0.5)
     # A prior that contradicts the data can add a second peak, where an SD absorbs the conflict.
     widest = np.sqrt(model.scatter[:, -1].sum()) + np.abs(model.change[:-1, -1]).max(initial=0)
-    far = min(np.log(10 * widest / knee), 16.0)
+    far = min(np.log(10 * widest / _knee(model)), 16.0)
     boxes, points = [(-3.0, min(far, 9.0)), (0.0, far)][:size], [25] * size
     for _ in range(60):
         axes = [np.linspace(*box, n) for box, n in zip(boxes, points, strict=True)]
-        density = _log_density(model, axes, knee)
+        log_mass = _log_mass(model, axes)
         moved = False
         for i, axis in enumerate(axes):
-            low, high = _support(axis, density.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
+            low, high = _support(axis, log_mass.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
             if low < axis[0] or high > axis[-1] or high - low < 0.5 * np.ptp(axis):
                 boxes[i], moved = (low, high), True
         if moved:
             continue
-        mass = np.exp(density - density.max())
+        mass = np.exp(log_mass - log_mass.max())
         coarse = np.array([mass[::2].sum(), mass[:, ::2].sum()][:size])
         rough = np.abs(2 * coarse / mass.sum() - 1) > 3e-3
         if not rough.any():
-            cell = np.prod([axis[1] - axis[0] for axis in axes])
-            return float(density.max() + np.log(mass.sum() * cell))
+            return axes, log_mass
         points = [2 * n - 1 if refine else n for n, refine in zip(points, rough, strict=True)]
         if np.prod(points) > 1e6:
             break
     raise NotConverged("The quadrature did not settle: the prior and the data conflict too much.")
 
 
-def _log_density(model: Marginal, axes: list[np.ndarray], knee: float) -> np.ndarray:
-    """The integrand, with a row for each σ and a column for each sd, if the model has one."""
-    sigma = np.exp(axes[0])[:, None]
-    sds, weights = [sigma], sigma * half_cauchy(sigma, model.sd_scales[0])
-    if len(axes) > 1:
-        u = axes[1]
-        sds.append(knee * np.sinh(u))
-        step = knee * np.cosh(u) * np.where(u == 0, 0.5, 1)
-        weights = weights * step * half_cauchy(sds[1], model.sd_scales[1])
-    variances = np.stack(np.broadcast_arrays(*sds), axis=-1).reshape(-1, len(sds)) ** 2
+def _knee(model: Marginal) -> float:
+    return min(model.sd_scales[-1], model.components.max() ** -0.5)
+
+
+def _crossed(axes: list[np.ndarray]) -> np.ndarray:
+    return np.column_stack([grid.ravel() for grid in np.meshgrid(*axes, indexing="ij")])
+
+
+def _sds(model: Marginal, points: np.ndarray) -> np.ndarray:
+    return np.hstack([np.exp(points[:, :1]), _knee(model) * np.sinh(points[:, 1:])])
+
+
+def _log_mass(model: Marginal, axes: list[np.ndarray]) -> np.ndarray:
+    """The terms of the sum, with a row for each σ and a column for each sd, if there is one."""
+    points = _crossed(axes)
+    sds, u = _sds(model, points), points[:, 1:]
+    slopes = np.hstack([sds[:, :1], _knee(model) * np.cosh(u) * np.where(u == 0, 0.5, 1)])
+    prior = half_cauchy(sds, model.sd_scales) * slopes * [axis[1] - axis[0] for axis in axes]
     try:
-        return model.log_likelihood(variances).reshape(weights.shape) + np.log(weights)
+        log_mass = model.log_likelihood(sds**2) + np.log(prior.prod(axis=1))
     except np.linalg.LinAlgError as error:
         raise NotConverged("The SDs are too far apart for floating-point arithmetic.") from error
+    return log_mass.reshape(len(axes[0]), -1)
 
 
 def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float, float]:

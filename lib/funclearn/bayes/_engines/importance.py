@@ -14,7 +14,7 @@ from scipy.special import gammaln, logsumexp, softmax
 
 from funclearn.bayes._engines import Sample
 from funclearn.bayes._engines.gaussian import Marginal
-from funclearn.bayes.bridge import Evidence, LogDensity, check_mixing
+from funclearn.bayes.bridge import Evidence, LogDensity, check_mixing, exact_evidence
 from funclearn.bayes.prior import half_cauchy
 from funclearn.convergence import CHAINS, require_convergence
 from funclearn.errors import NotConverged
@@ -50,8 +50,8 @@ def sample(marginal: Marginal, draws: int, rng: np.random.Generator) -> Sample:
     # A prior that contradicts the data can add peaks, where one of the SDs absorbs the conflict.
     conflict = min(1 + np.abs(marginal.change[:-1, -1]).max(initial=0), 1e3)
     starts = [np.log1p(sds / span) for sds in ([1, 1, 1], [1, conflict, 1], [1, 1, conflict])]
-    points, evidence, _ = importance_sample(log_density, starts, draws, rng)
-    return Sample(variances(points), evidence)
+    found = importance_sample(log_density, starts, draws, rng)
+    return found._replace(points=variances(found.points))
 
 
 def knee(u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,9 +75,7 @@ def importance_sample(
     The parameters should be scaled so that q changes smoothly over steps of 0.1.
     """
     if not len(starts[0]):  # nothing is unknown
-        log_z = log_q(np.empty((1, 0)))[0]
-        exact = Evidence(log_z, 0.0, 0.0, "exact", 0, 1.0, CHAINS * draws, 0, 0)
-        return Sample(np.empty((CHAINS, draws, 0)), exact)
+        return Sample(np.empty((CHAINS, draws, 0)), exact_evidence(log_q(np.empty((1, 0)))[0]))
     try:
         proposal = _adapt(log_q, starts, rng)
     except np.linalg.LinAlgError as singular:

@@ -62,7 +62,7 @@ class LogisticModel:
         for nodes, more in pairwise(NODES):
             density = _Density(self, without, nodes, side)
             try:
-                points, evidence, _ = importance_sample(density, [density.start], draws, rng)
+                points, evidence, *_ = importance_sample(density, [density.start], draws, rng)
             except NotConverged:
                 if self.grouped and nodes <= MAX_HERMITE_NODES:  # too few may be the cause
                     continue
