@@ -50,3 +50,17 @@ def test_the_default_bayes_factor_ignores_units_and_order(reference):
     assert after.effects.log_bf.tolist() == pytest.approx(before.effects.log_bf, abs=0.03)
     sd = "sd(Intercept at 0 | card)"
     assert after.parameters["mean"][sd] == pytest.approx(1000 * before.parameters["mean"][sd], 0.05)
+
+
+@pytest.mark.parametrize("people, items", [(1e-9, 1), (0.37, 1e-9), (4, 0.3), (3e4, 1e4)])
+def test_the_lattice_agrees_with_direct_algebra_at_any_variances(people, items):
+    rng = np.random.default_rng(1)
+    a, b = rng.geometric(0.01, 5000), rng.integers(40, size=5000)  # from 1 row a person to 60
+    table = pd.DataFrame({"a": a, "b": b, "y": rng.normal(size=5000) + np.sin(a) + np.sin(b)})
+    crossed = summarise("y ~ (1 | a) + (1 | b)", table).items
+    total = np.tensordot(1 / (1 + people * crossed.sizes), crossed.scatters, 1)
+    total[range(40), range(40)] += 1 / items
+    root = np.linalg.cholesky(total)
+    (left,), (log_det,) = crossed.integrate(np.array([people]), np.array([items]))
+    assert np.linalg.cholesky(left) == pytest.approx(root[40:, 40:], rel=1e-7, abs=1e-9)
+    assert log_det == pytest.approx(np.log(items * root.diagonal()[:40] ** 2).sum(), abs=1e-7)

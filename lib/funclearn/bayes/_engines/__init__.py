@@ -2,7 +2,8 @@
 
 `regress` talks only to a `Model`. There is one for each family, and it integrates out all it can:
 
-    gaussian.py     leaves a `Marginal`, the likelihood of the variances alone
+    gaussian.py     leaves a `Marginal`, the likelihood of the variances alone; with two grouping
+                    factors, `crossed.py` helps
     logistic.py     leaves the coefficients and one SD
 
 An *engine* then integrates over what is left. There is one for each way to an evidence:

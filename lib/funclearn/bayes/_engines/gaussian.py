@@ -5,8 +5,8 @@ of that person's Z. The remaining rows are pure noise. People with the same Z'Z 
 covariance and are pooled into one *stratum*, so the cost of a fit follows the number of distinct
 designs, not the number of people. Stratum 0 holds everyone's pure-noise rows.
 
-With two grouping factors, the one with more levels plays the people's part. Each level of the other
-is one more column, placed before X.
+With two grouping factors, the one with more levels plays the people's part, and `crossed.py` deals
+with the other.
 """
 
 from dataclasses import dataclass, field, replace
@@ -15,20 +15,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import block_diag
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from funclearn.bayes import prior as priors
 from funclearn.bayes._engines import Sample, Samples, Variables
+from funclearn.bayes._engines.crossed import Items
 from funclearn.bayes.bridge import Evidence
 from funclearn.bayes.design import Design, Grouping
-from funclearn.bayes.formulas import BAMBI, INTERCEPT
+from funclearn.bayes.formulas import INTERCEPT
 from funclearn.bayes.predict import Draws
 from funclearn.bayes.prior import Predictors, Prior
 from funclearn.errors import NotConverged, Unsupported
-
-MAX_CROSSED_LEVELS = 500  # of the smaller factor; the work grows as its cube
 
 
 class GaussianModel:
@@ -104,7 +102,7 @@ class GaussianModel:
         I + R'Z'ZR / σ², and its mean is the inverse of that times R'Z'r / σ².
         """
         design, beta, sigma = self.design, population.beta, population.sigma
-        people, *items = design.groupings
+        people, items = design.groupings[0], self.predictors.items
         x, z = design.x.to_numpy(), design.z.to_numpy()
         roots = [root / sigma[:, None, None] for root in population.roots]
 
@@ -120,14 +118,12 @@ class GaussianModel:
 
         gram, own, effects = _sum_outer(z, z, people.codes), residual_totals(people), []
         if items:  # their effects come first, with the people's integrated out
-            shared = csr_array((np.ones(len(z)), (people.codes, items[0].codes))).toarray()
-            drawn = residual_totals(items[0])
-            for d, (s, t) in enumerate(np.hstack(roots)[..., 0]):
-                explained = shared.T * (s**2 / (1 + s**2 * gram[:, 0, 0]))  # (item, person)
-                information = np.diag(shared.sum(axis=0)) - explained @ shared
-                shift = t * (drawn[d] - explained @ own[d])[:, 0]
-                drawn[d, :, 0] = t * normal(np.eye(len(shift)) + t**2 * information, shift)
-            own, effects = own - shared @ drawn, [drawn]
+            drawn = residual_totals(design.groupings[1])
+            for d, (s, t) in enumerate(np.hstack(roots)[..., 0] ** 2):
+                explained = items.shared.T @ (own[d] * s / (1 + s * gram[:, 0]))
+                drawn[d, :, 0] = items.draw(s, t, (drawn[d] - explained)[:, 0], rng)
+                own[d] -= items.shared @ drawn[d]
+            effects = [drawn]
         for d, root in enumerate(roots[0]):
             own[d] = normal(np.eye(len(root)) + root.T @ gram @ root, own[d] @ root) @ root.T
         return [sigma[:, None, None] * b for b in (own, *effects)]
@@ -176,6 +172,7 @@ class Statistics(Predictors):
     z_sds: np.ndarray = field(repr=False)  # of each random slope's predictor; 1 for an intercept
     strata: Strata = field(repr=False)
     design: Design | None = field(default=None, repr=False)
+    items: Items | None = field(default=None, repr=False)
     _recoded: dict[tuple[bool, bool], "Statistics"] = field(default_factory=dict, repr=False)
 
     def _under(self, prior: Prior) -> "Statistics":
@@ -189,7 +186,7 @@ class Statistics(Predictors):
 
     def _residual_sd(self) -> float:
         """The least-squares estimate of σ from the pure-noise rows."""
-        within = self.strata.scatter[0, 0, 0]
+        within = self.items.scatters[0] if self.items else self.strata.scatter[0, 0, 0]
         sizes, axes = np.linalg.eigh(within[:-1, :-1])
         varies = sizes > 1e-12 * max(sizes[-1], 1)
         share = within[-1, -1] - np.sum((within[-1, :-1] @ axes[:, varies]) ** 2 / sizes[varies])
@@ -212,6 +209,7 @@ def summarise_design(design: Design) -> Statistics:
     predictors = priors.predictors_of(design, y.mean(), y.std(ddof=1))
     basis, root = np.linalg.qr(np.column_stack([x, y]))
     z_sds = np.where(z.columns == INTERCEPT, 1.0, z.to_numpy().std(axis=0, ddof=1))
+    items = None
     match design.groupings:
         case []:  # every row is pure noise
             size = np.full((1, 1), float(len(x)))
@@ -220,8 +218,12 @@ def summarise_design(design: Design) -> Statistics:
             priors.require_independent(z.to_numpy(), list(z), "random effects")
             strata = _stratify(basis, z.to_numpy() / z_sds, people.codes)
         case both:
-            z_sds, strata = np.ones(2), _stratify_crossed(basis, *both)
-    return Statistics(**vars(predictors), root=root, z_sds=z_sds, strata=strata, design=design)
+            z_sds, items = np.ones(2), Items(basis, *both)
+            of_q = list(items.scatters[:, items.levels :, items.levels :])
+            strata = intercept_strata(np.bincount(both[0].codes), of_q, [1, 0])
+    return Statistics(
+        **vars(predictors), root=root, z_sds=z_sds, strata=strata, design=design, items=items
+    )
 
 
 def _stratify(basis: np.ndarray, z: np.ndarray, groups: np.ndarray) -> Strata:
@@ -249,22 +251,6 @@ def _stratify(basis: np.ndarray, z: np.ndarray, groups: np.ndarray) -> Strata:
     return Strata(counts, loadings.swapaxes(0, 1), scatter.transpose(1, 3, 0, 2, 4))
 
 
-def _stratify_crossed(basis: np.ndarray, people: Grouping, items: Grouping) -> Strata:
-    """The strata of a random intercept, with a sparse column for each item."""
-    if len(items.levels) > MAX_CROSSED_LEVELS:
-        raise Unsupported(
-            f"One of two grouping factors must have at most {MAX_CROSSED_LEVELS} levels. {BAMBI}"
-        )
-    if len(set(zip(people.codes, items.codes, strict=True))) == len(items.levels):
-        raise Unsupported(f"`{people.name}` and `{items.name}` divide the rows in the same way.")
-    rows, sizes = np.arange(len(basis)), np.bincount(people.codes)
-    columns = hstack([csr_array((np.ones(len(rows)), (rows, items.codes))), csr_array(basis)])
-    rotated = csr_array((sizes[people.codes] ** -0.5, (people.codes, rows))) @ columns
-    between = [(part := rotated[sizes == size].toarray()).T @ part for size in np.unique(sizes)]
-    within = (columns.T @ columns).toarray() - sum(between)
-    return intercept_strata(sizes, [within, *between], [1, 0])
-
-
 def intercept_strata(sizes: np.ndarray, scatters: list[np.ndarray], reach: list[int]) -> Strata:
     """A stratum for each number of rows that a person has. `reach` marks the people's effect."""
     distinct, count = np.unique(sizes, return_counts=True)
@@ -289,7 +275,7 @@ class Marginal:
         log p(y | σ, Σ) = constant − ½ Σ m log|V| − Σ_{j ≤ p} log L_jj − ½ L²_{p+1,p+1},
 
     and the first p rows of L also give the normal distribution of the coefficients, given σ and Σ.
-    A second grouping factor's levels are coefficients too, whose prior variance is Σ's last entry.
+    With a second grouping factor, whose variance is Σ's last entry, `items` gives that sum.
     SDs are in multiples of `unit`, whatever the outcome's units.
     """
 
@@ -301,7 +287,8 @@ class Marginal:
     prior_scatter: np.ndarray
     change: np.ndarray  # [−β, 1] = change · [−γ, 1], and γ is about standard normal
     constant: float
-    crossed_levels: int
+    items: Items | None
+    data_basis: np.ndarray  # from the columns of Q to those of `scatter`
     side: tuple[int, int] | None = None  # a column, and the sign to which its prior is confined
 
     @property
@@ -310,14 +297,13 @@ class Marginal:
         effects = len(self.sd_scales) - 1
         own = self.components[..., [0, *range(1, effects**2 + 1, effects + 1)]]
         information = np.einsum("rs,rrsj->j", self.counts, own**2)
-        if self.crossed_levels:
-            information[-1] = self.counts.sum() ** 2 / self.crossed_levels
+        if self.items:
+            information[-1] = self.counts.sum() ** 2 / self.items.levels
         return (information / 2) ** -0.25
 
     def log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         """log p(y | σ, Σ) for each row of [σ², Σ flattened]."""
-        blocks = np.array_split(variances, 1 + len(variances) * sum(self.scatter.shape) // 2**20)
-        return np.concatenate([self._log_likelihood(block) for block in blocks])
+        return np.concatenate([self._log_likelihood(block) for block in self._blocks(variances)])
 
     def _log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         factor, log_det = self._factor(variances)
@@ -331,26 +317,27 @@ class Marginal:
 
     def coefficients(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row of [σ², Σ flattened], the mean of β and a square root of its covariance."""
-        factor, _ = self._factor(variances)
+        factor = np.concatenate([self._factor(block)[0] for block in self._blocks(variances)])
         root = self.change[:-1, :-1] @ np.linalg.inv(factor[:, :-1, :-1]).mT
         return np.matvec(root, factor[:, -1, :-1]) - self.change[:-1, -1], root
 
-    def _factor(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """L and Σ m log|V|, in blocks that keep the memory small."""
-        blocks = np.array_split(variances, 1 + len(variances) * sum(self.scatter.shape) // 2**21)
-        factors, log_dets = zip(*map(self._factor_block, blocks), strict=True)
-        return np.concatenate(factors), np.concatenate(log_dets)
+    def _blocks(self, variances: np.ndarray) -> list[np.ndarray]:
+        """The rows, in blocks that keep the memory small."""
+        size = sum(self.scatter.shape) + (self.items.levels if self.items else 0)
+        return np.array_split(variances, 1 + len(variances) * size // 2**18)
 
-    def _factor_block(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _factor(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """L and Σ m log|V|."""
         inverse, pivots = invert(list(self.components @ variances.T))
-        total = np.concatenate(inverse).T @ self.scatter
-        total = total.reshape(-1, *self.prior_scatter.shape) + self.prior_scatter
         log_det = np.einsum("rs,rsn->n", self.counts, np.log(pivots))
-        levels, level_variance = range(self.crossed_levels), variances[:, -1:]
-        total[:, levels, levels] += 1 / level_variance[:, : len(levels)]
-        factor = np.linalg.cholesky(total)
-        log_det += np.log(factor[:, levels, levels] ** 2 * level_variance).sum(axis=1)
-        return factor[:, len(levels) :, len(levels) :].copy(), log_det
+        if self.items:
+            noise, people, *_, items = variances.T
+            left, log_growth = self.items.integrate(people / noise, items / noise)
+            total = self.data_basis.T @ left @ self.data_basis / noise[:, None, None]
+            log_det += log_growth
+        else:
+            total = (np.concatenate(inverse).T @ self.scatter).reshape(-1, *self.change.shape)
+        return np.linalg.cholesky(total + self.prior_scatter), log_det
 
 
 def integrate_out(statistics: Statistics, prior: Prior, without: str | None = None) -> Marginal:
@@ -364,9 +351,6 @@ def integrate_out(statistics: Statistics, prior: Prior, without: str | None = No
     root[-1, -1] = 1
     data_basis, prior_basis = basis[: len(data)], basis[len(data) :]
     counts, loadings, scatter = statistics.strata
-    if levels := scatter.shape[-1] - len(data):
-        data_basis = block_diag(np.eye(levels), data_basis)
-        prior_basis = np.pad(prior_basis, [(0, 0), (levels, 0)])
 
     rank, strata, _ = loadings.shape
     noise = np.broadcast_to(np.eye(rank)[..., None, None], (rank, rank, strata, 1))
@@ -382,7 +366,8 @@ def integrate_out(statistics: Statistics, prior: Prior, without: str | None = No
         constant=np.linalg.slogdet(prior_rows[:, :-1]).logabsdet
         - np.log(np.abs(root.diagonal())).sum()
         - counts.sum() * np.log(np.sqrt(2 * np.pi) * unit),
-        crossed_levels=levels,
+        items=statistics.items,
+        data_basis=data_basis,
     )
 
 

@@ -215,21 +215,27 @@ def _adapt(log_q: LogDensity, starts: Sequence[np.ndarray], rng: np.random.Gener
     return proposal
 
 
-def _laplace(log_q: LogDensity, start: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The nearest peak's height and place, and the inverse of its curvature."""
+def find_peak(log_q: LogDensity, start: np.ndarray) -> tuple[float, np.ndarray]:
+    """The nearest peak's height and place."""
     from scipy.optimize import minimize
 
     d = len(start)
-    axes = np.eye(d)
+    steps = STEP / 10 * np.vstack([np.zeros(d), np.eye(d), -np.eye(d)])
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
-        values = -log_q(x + STEP / 10 * np.vstack([np.zeros(d), axes, -axes])).clip(-1e100)
+        values = -log_q(x + steps).clip(-1e100)
         return values[0], (values[1 : d + 1] - values[d + 1 :]) / (2 * STEP / 10)
 
     peak = minimize(loss, start, jac=True, method="BFGS", options={"gtol": 0.01})
+    return -peak.fun, peak.x
+
+
+def _laplace(log_q: LogDensity, start: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The nearest peak's height and place, and the inverse of its curvature."""
+    (height, peak), d, axes = find_peak(log_q, start), len(start), np.eye(len(start))
     rows, columns = np.triu_indices(d)
     steps = STEP * np.vstack([axes, axes[rows] + axes[columns]])
-    drops = (-2 * peak.fun - log_q(peak.x + steps) - log_q(peak.x - steps)) / STEP**2
+    drops = (2 * height - log_q(peak + steps) - log_q(peak - steps)) / STEP**2
     if not np.isfinite(drops).all():
         raise np.linalg.LinAlgError("The peak is at the edge of the density's support.")
     curvature = np.empty((d, d))
@@ -237,4 +243,4 @@ def _laplace(log_q: LogDensity, start: np.ndarray) -> tuple[float, np.ndarray, n
     curvature[rows, columns] = curvature[columns, rows] = mixed
     # On a plateau the curvature says little, and the refitting has to find the width.
     sizes, directions = np.linalg.eigh(curvature)
-    return -peak.fun, peak.x, directions / np.abs(sizes).clip(1e-6) @ directions.T
+    return height, peak, directions / np.abs(sizes).clip(1e-6) @ directions.T

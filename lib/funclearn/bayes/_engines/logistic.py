@@ -9,17 +9,17 @@ k are pooled into one *stratum*.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
-from scipy.special import expit, logit, logsumexp, roots_hermitenorm, softmax
+from scipy.special import logit, roots_hermitenorm, softmax
 
 from funclearn.bayes import prior as priors
 from funclearn.bayes._engines import Sample, Samples, Variables
-from funclearn.bayes._engines.importance import importance_sample, knee, log_t
+from funclearn.bayes._engines.importance import find_peak, importance_sample, knee, log_t
 from funclearn.bayes.bridge import Evidence
 from funclearn.bayes.design import Design
 from funclearn.bayes.predict import Draws, log_choose, softplus
@@ -30,7 +30,8 @@ LOGISTIC_SD = np.pi / np.sqrt(3)  # of the noise that a logistic model implies, 
 DEGREES = 3  # of the default prior's t: the fewest that give separated answers a mean and an SD
 STEEP = 6  # log odds, beyond which the sampler's scale turns logarithmic
 MAX_STRETCH = 15  # that is, to log odds of several million
-NODES = (7, 15, 60, 180, 540)  # each is tried, until the next changes nothing
+# Numbers of nodes. Each is tried in turn, until the larger one beside it changes nothing.
+NODES = {7: 15, 10: 15, 15: 60, 60: 180, 180: 540}
 MAX_HERMITE_NODES = 15
 MAX_QUADRATURE_ERROR = 0.002
 
@@ -59,7 +60,17 @@ class LogisticModel:
 
         `side` is a column and a sign, to which that coefficient's prior is then confined.
         """
-        for nodes, more in pairwise(NODES):
+
+        def error(nodes: int, points: np.ndarray) -> float:
+            ours, finer = (_Density(self, without, n, side)(points) for n in (nodes, NODES[nodes]))
+            return np.abs(ours - finer).mean()
+
+        roughest = _Density(self, without, min(NODES), side)
+        peak = find_peak(roughest, roughest.start)[1] if self.grouped else roughest.start
+        for nodes in NODES:
+            # Too few nodes mostly show at the peak already, which saves sampling with them.
+            if nodes < MAX_HERMITE_NODES and error(nodes, peak[None]) > MAX_QUADRATURE_ERROR / 2:
+                continue
             density = _Density(self, without, nodes, side)
             try:
                 points, evidence, *_ = importance_sample(density, [density.start], draws, rng)
@@ -67,9 +78,7 @@ class LogisticModel:
                 if self.grouped and nodes <= MAX_HERMITE_NODES:  # too few may be the cause
                     continue
                 raise
-            some = np.concatenate(points[:, :: draws // 10])
-            error = np.abs(density(some) - _Density(self, without, more, side)(some)).mean()
-            if error <= MAX_QUADRATURE_ERROR:
+            if error(nodes, np.concatenate(points[:, :: draws // 10])) <= MAX_QUADRATURE_ERROR:
                 beta, s, _ = density.constrain(np.concatenate(points))
                 return Sample(np.vstack([beta, s]).T.reshape(*points.shape[:2], -1), evidence)
         raise NotConverged("People differ too much for the quadrature over their intercepts.")
@@ -157,10 +166,12 @@ class _Density:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         (beta, s, log_q), strata = self.constrain(points), self.model.strata
+        people = np.bincount(strata.of_person)
         for block in _blocks(len(points), len(strata.x) + self.nodes * len(strata.successes)):
             if self.model.grouped:
                 _, terms = strata.quadrature(beta[:, block], s[block], self.nodes)
-                log_q[block] += np.bincount(strata.of_person) @ logsumexp(terms, axis=0)
+                terms -= (top := terms.max(axis=0))  # SciPy's logsumexp is several times slower
+                log_q[block] += people @ (top + np.log(np.exp(terms, out=terms).sum(axis=0)))
             else:
                 log_q[block] -= (strata.trials @ softplus(strata.x @ beta[:, block]))[0]
         return log_q + self.model.score @ beta + self.constant
@@ -174,6 +185,7 @@ class Strata:
     owner: np.ndarray  # each entry's stratum
     trials: csr_array  # (stratum, entry)
     successes: np.ndarray  # (stratum, 1)
+    sizes: np.ndarray  # (stratum, 1): the number of trials
     of_person: np.ndarray  # each person's stratum
 
     def quadrature(
@@ -187,32 +199,44 @@ class Strata:
         eta = self.x @ beta
         if nodes <= MAX_HERMITE_NODES:
             peak, width = self._peak(eta, s, self.successes)
-            t, w = (column[:, None, None] for column in roots_hermitenorm(nodes))
-            z, dz = peak + width * t, width * w * np.exp(t**2 / 2)
+            t, w = _hermite(nodes)
+            z, log_dz = peak + width * t, np.log(width) + (np.log(w) + t**2 / 2)
         else:
             # With half a miss or half a success, the peak would be at the cliff.
-            k, n = self.successes, self.trials.sum(axis=1)[:, None]
+            k, n = self.successes, self.sizes
             peak, width = self._peak(eta, s, k.clip(0.5, n - 0.5))
             peak = peak.clip(np.where(k == n, -6, -np.inf), np.where(k == 0, 6, np.inf))
             width, reach = np.minimum(width, 2 / s), 7 + np.abs(peak).clip(max=6)
             du = 2 * np.arcsinh(reach / width) / nodes  # out to 7 SDs of the prior
             u = du * (np.arange(nodes)[:, None, None] - (nodes - 1) / 2 + offset)
-            z, dz = peak + width * np.sinh(u), width * np.cosh(u) * du
-        misses = np.array([self.trials @ softplus(eta + b[self.owner]) for b in s * z])
-        return z, self.successes * s * z - misses - z**2 / 2 + np.log(dz / np.sqrt(2 * np.pi))
+            z, log_dz = peak + width * np.sinh(u), np.log(width * np.cosh(u) * du)
+        terms, tilt = log_dz - np.log(2 * np.pi) / 2, self.successes * s
+        # With moderate log odds, one exponential of each η serves every node.
+        moderate = np.abs(eta).max() + np.abs(s * z[[0, -1]]).max() < 700
+        odds = np.exp(eta) if moderate else None
+        for term, node in zip(terms, z, strict=True):
+            if odds is None:
+                misses = softplus(eta + (s * node)[self.owner])
+            else:
+                misses = np.exp(s * node).take(self.owner, axis=0)
+                np.log1p(np.multiply(misses, odds, out=misses), out=misses)
+            term += node * (tilt - node / 2) - self.trials @ misses
+        return z, terms
 
     def _peak(self, eta: np.ndarray, s: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the integrand for k successes is highest, and its width there."""
-        n = self.trials.sum(axis=1)[:, None]
+        n = self.sizes
         share = (k + 0.5) / (n + 1)
         information = n * share * (1 - share)
         gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
         peak = s * information * gap / (1 + s**2 * information)
-        low, high = s * (k - n) - 1, s * k + 1
+        low, high, half = s * (k - n) - 1, s * k + 1, eta / 2
         for _ in range(60):  # Newton's method, with bisection wherever a step would overshoot
-            p = expit(eta + (s * peak)[self.owner])
-            width = (1 + s**2 * (self.trials @ (p * (1 - p)))) ** -0.5
-            step = (s * (k - self.trials @ p) - peak) * width**2
+            lean = (s * peak / 2).take(self.owner, axis=0)
+            np.tanh(np.add(lean, half, out=lean), out=lean)  # 2p − 1; SciPy's expit is far slower
+            expected = (n + self.trials @ lean) / 2
+            curvature = 1 + s**2 * np.maximum(n - self.trials @ np.square(lean, out=lean), 0) / 4
+            width, step = 1 / np.sqrt(curvature), (s * (k - expected) - peak) / curvature
             if not (moving := np.abs(step) > 1e-3 * width).any():
                 return peak + step, width
             low, high = np.where(step > 0, peak, low), np.where(step > 0, high, peak)
@@ -232,7 +256,14 @@ def _stratify(design: Design, trials: np.ndarray) -> Strata:
     first = np.unique(of_person, return_index=True)[1]
     entries = counts[first].tocoo()
     by_entry = csr_array((entries.data, (entries.row, np.arange(entries.nnz))))
-    return Strata(cells[entries.col], entries.row, by_entry, successes[first, None], of_person)
+    totals = successes[first, None], by_entry.sum(axis=1)[:, None]
+    return Strata(cells[entries.col], entries.row, by_entry, *totals, of_person)
+
+
+@cache
+def _hermite(nodes: int) -> np.ndarray:
+    """Gauss–Hermite nodes and their weights, each as (node, 1, 1)."""
+    return np.array(roots_hermitenorm(nodes))[..., None, None]
 
 
 def _blocks(draws: int, size: int) -> list[np.ndarray]:
