@@ -102,7 +102,7 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path, write_study
     )
     report = tmp_path / "le rapport"
     assert "Failed" not in said
-    assert "Not rerun." in article(report, "11_your_own_task").text
+    assert "Not rerun." in article(report, "07_real_searchers").text
     assert {path.name for path in report.iterdir()} == {
         "figures",
         "notebooks",

@@ -1,9 +1,13 @@
 """Fresh runs on the public data, against softmax fits written here with SciPy alone."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
+
+from funclearn import search
 
 NAME = "07_real_searchers"
 SIX = [f"{a}-{b}" for a in ("GP", "linear") for b in ("UCB", "mean", "uncertainty")]
@@ -40,12 +44,21 @@ def sweep_scores(open_data, either_way=False):
 def grid_score(open_data, rule):
     """The mean over the 20 people whom `grid_people=20` takes."""
     raw = pd.read_csv(open_data / "kwg" / "kwgdata.csv").sort_values(["id", "round", "trial"])
-    played, scores = raw[["x", "y", "z"]].to_numpy().reshape(160, 8, 26, 3), []
-    for person in played[np.arange(20) * 159 // 19]:
-        terms = [[rule(game[:n, :2], game[:n, 2]) for n in range(1, 26)] for game in person]
-        chosen = (person[:, 1:, :2] @ [8, 1]).astype(int)
-        scores.append(held_out_r2(np.moveaxis(terms, 2, 3), chosen, np.exp(-5)))
-    return np.mean(scores)
+    played = raw[["x", "y", "z"]].to_numpy().reshape(160, 8, 26, 3)
+    return np.mean([own_score(games, rule) for games in played[np.arange(20) * 159 // 19]])
+
+
+def own_score(games, rule):
+    """`games` is (round, trial, x y outcome), and a round's first trial is not scored."""
+    terms = [[rule(game[:n, :2], game[:n, 2]) for n in range(1, len(game))] for game in games]
+    chosen = (games[:, 1:, :2] @ [8, 1]).astype(int)
+    return held_out_r2(np.moveaxis(terms, 2, 3), chosen, np.exp(-5))
+
+
+def jones(seen, rewards):
+    learner = search.GaussianProcess(noise_sd=search.FITTED_NOISE)
+    beliefs = search.predict(learner, search.Task(TILES, (0, 100), repeats=True), seen, rewards)
+    return [beliefs.mean / 100, beliefs.sd / 100]
 
 
 def nearness(seen, rewards):
@@ -71,8 +84,10 @@ def test_the_sweep_is_scored_on_held_out_functions(run, open_data):
     assert table.best.sum() == pytest.approx(89)
     assert table.r2[SIX].max() < table.r2_median["sweep"] < table.r2["sweep"] / 2
     readings = run.table("real_searchers_bins")
-    assert (readings.sweep > readings[SIX].max(axis=1)).all() and len(readings) == 2 * 7
-    assert run.states("sweep", 14, 14)
+    assert (readings.sweep > readings[SIX].max(axis=1)).all() and len(readings) == 2 * 6
+    assert (readings["sweep + gap"] > readings["sweep + uncertainty"]).all()
+    lead = readings.sweep - readings[SIX].max(axis=1)
+    assert run.states("lead", f"{lead.min():.2f}", f"{lead.max():.2f}")
 
 
 def test_plain_distance_adds_more_to_the_sweep_than_the_gps_uncertainty(run):
@@ -91,9 +106,8 @@ def test_the_authors_score_is_reproduced_only_with_their_clip(run, open_data):
     assert (table.capped < table.clipped).all()
 
 
-def test_the_findings_say_which_score_is_which(run):
-    sampling, grid = run.findings
-    assert "after seeing" in sampling and "median" in sampling and "after seeing" in grid
+def test_the_sentences_say_which_score_is_which(run):
+    assert run.states("sweep", "median", "after seeing") and run.states("tile", "after seeing")
     r2 = run.table("real_searchers_grid").set_index("model").r2
     named = {"Jones": "Jones GP-UCB", "Schulz": "Schulz GP-UCB", "last": "last and best"}
     assert run.states(*(v for word, m in named.items() for v in (word, f"{r2[m]:.2f}")))
@@ -110,7 +124,44 @@ def test_the_conclusions_on_the_grid(run):
     ages = run.table("real_searchers_ages").set_index("parameter")
     assert (ages.child_higher["λ"] < 0.5).all() and (ages.child_higher["β"] > 0.5).all()
     assert (ages.p[["λ", "β"]] < 0.001).all() and (ages.p["τ"] > 0.05).all()
-    assert run.states("3 of 3")
+    assert run.states("same verdict", "β, λ, τ")
+
+
+def test_fresh_scores_are_those_of_held_out_rounds(run, open_data):
+    r2 = run.table("real_searchers_fresh_fits").set_index(["model", "participant"]).r2
+    raw = pd.read_csv(open_data / "wu2020/choices.csv").query("task == 'spatial' and round < 10")
+    rules = {"last and best": last_and_best, "nearness": nearness, "Jones GP-UCB": jones}
+    for person, (name, rule) in product(raw.participant.unique()[:2], rules.items()):
+        games = raw[raw.participant == person][["x", "y", "outcome"]].to_numpy().reshape(9, 20, 3)
+        assert r2[name, person] == pytest.approx(own_score(games, rule), abs=1e-5)
+
+
+def test_the_conclusions_on_fresh_data(run):
+    assert run.table("real_searchers_fresh_fits").participant.nunique() == 129
+    rivals = run.table("real_searchers_fresh_rivals").set_index(["model", "minus"])
+    tied = rivals.loc["Schulz GP-UCB", "last and best"]
+    assert tied.low < 0 < tied.high
+    assert rivals.high["Jones GP-UCB", "last and best"] < 0 < rivals.low["Jones GP-UCB", "nearness"]
+    r2 = run.table("real_searchers_fresh").set_index("model").r2.map("{:.2f}".format)
+    assert run.states("Wu", *r2[["last and best", "Jones GP-UCB", "Schulz GP-UCB"]])
+
+    earned = run.table("real_searchers_replay").set_index("player").outcome
+    assert earned["last and best"] + 10 < earned["Schulz GP-UCB"] < earned["people"]
+    assert run.states(*earned[["people", "last and best", "Schulz GP-UCB"]].map("{:.0f}".format))
+
+
+def check_against_wu_et_al(run, open_data, model):
+    if not (path := open_data / "wu2020" / "authors_fits_spatial.csv").exists():
+        pytest.skip("needs the authors' fits, which the download does not include")
+    theirs = pd.read_csv(path).replace({"model": {"GP-UCB": "Schulz GP-UCB"}})
+    both = run.table("real_searchers_fresh_fits").merge(theirs, on=["participant", "model"])
+    both = both[both.model == model]
+    assert both.r2_x.corr(both.r2_y) > 0.98
+    assert both.r2_x.mean() == pytest.approx(both.r2_y.mean(), abs=0.005)
+
+
+def test_held_out_fits_agree_with_wu_et_als(run, open_data):
+    check_against_wu_et_al(run, open_data, "Schulz GP-UCB")
 
 
 @pytest.mark.slow
@@ -123,3 +174,4 @@ def test_the_things_to_try_on_a_few_people(run_notebook, open_data):
     assert 0 < r2["repeat"] < r2["nearness"]
     assert r2["nearness"] == pytest.approx(grid_score(open_data, nearness), abs=1e-4)
     assert r2["last and best"] == pytest.approx(grid_score(open_data, last_and_best), abs=1e-4)
+    check_against_wu_et_al(run, open_data, "tracker-UCB")

@@ -62,7 +62,7 @@ def test_every_figure_has_alt_text(html):
 
 def test_pages_without_their_data_are_marked(site, html):
     marked = {path.stem for path, page in html.items() if page.find("strong", string="Not rerun.")}
-    assert marked == NEED_PUBLIC_DATA > {"07_real_searchers", "11_your_own_task"}
+    assert marked == NEED_PUBLIC_DATA > {"07_real_searchers", "08_real_curves"}
     assert "without a result" not in html[site / "index.html"].text
 
 
