@@ -4,6 +4,7 @@ Every notebook imports this file, so each figure imports what only it needs.
 """
 
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 MAX_LINES = 10
 VERDICT_COLOURS = [COLOURS[2], COLOURS[0], COLOURS[5], COLOURS[1], COLOURS[3], "#D0D0D0"]
+
+type Card = tuple[int, ...]  # a monster's three features
 
 
 def plot_fit(fit: "Regression", x: str, by: str | None = None, ax: Axes | None = None) -> Axes:
@@ -323,7 +326,37 @@ def bayes_factor_figure(implied: pd.DataFrame) -> Figure:
     return figure
 
 
-def cards_figure(revealed: dict[tuple[int, ...], float]) -> Figure:
+def task_figure(card: Card, outcome: float, new_card: Card) -> Figure:
+    """Draw the monster task in three steps: a card, its outcome, and a test.
+
+    Parameters
+    ----------
+    card : tuple of int
+        The three features of a learning card.
+    outcome : float
+        Its number of fruits.
+    new_card : tuple of int
+        The features of a card to predict.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+    """
+    steps = {
+        "1. A card shows a monster\nand its three features.": (1, card, None),
+        f"2. Turn it over: this monster\npicks {outcome:g} fruits.": (1, card, outcome),
+        "3. How many fruits does\na new monster pick?": (3, new_card, None),
+    }
+    figure, panels = plt.subplots(1, 3, layout="constrained", figsize=(WIDTH, 2.8))
+    for axes, (title, step) in zip(panels, steps.items(), strict=True):
+        axes.set(xlim=(0, 1), ylim=(0, 1.4), aspect="equal")
+        axes.set_title(title, size=12)
+        _draw_card(axes, 0, 0, *step, size=13)
+    return figure
+
+
+def cards_figure(revealed: dict[Card, float]) -> Figure:
     """Draw the 27 learning cards, as people see them.
 
     Parameters
@@ -336,21 +369,23 @@ def cards_figure(revealed: dict[tuple[int, ...], float]) -> Figure:
     matplotlib.figure.Figure
         The figure.
     """
-    from funclearn.study import design
+    from funclearn.study.design import LEARNING_CARDS
 
     figure, axes = plt.subplots(layout="constrained", figsize=(WIDTH, 3.5))
     axes.set(xlim=(0, 9), ylim=(0, 4.2), aspect="equal")
-    axes.set_axis_off()
-    for at, card in enumerate(design.LEARNING_CARDS):
+    for at, card in enumerate(LEARNING_CARDS):
         row, column = divmod(at, 9)
-        features = dict(zip(design.FEATURE_NAMES, card, strict=True))
-        _draw_card(axes, column, 1.4 * (2 - row), at, features, revealed.get(card))
+        _draw_card(axes, column, 1.4 * (2 - row), at, card, revealed.get(card), size=7)
     return figure
 
 
 def _draw_card(
-    axes: Axes, x: float, y: float, at: int, features: dict[str, int], outcome: float | None
+    axes: Axes, x: float, y: float, at: int, card: Card, outcome: float | None, size: float
 ) -> None:
+    """`at` varies the monster's looks, and `size` is that of the text."""
+    from funclearn.study.design import FEATURE_NAMES
+
+    axes.set_axis_off()
     face, edge = ("white", "0.75") if outcome is None else ("#FFF4DC", COLOURS[3])
     style = "round,pad=0.04,rounding_size=0.08"
     axes.add_patch(FancyBboxPatch((x + 0.09, y + 0.09), 0.82, 1.22, style, fc=face, ec=edge))
@@ -363,7 +398,8 @@ def _draw_card(
         x + np.array([0.27, 0.32, 0.38, 0.43]), y + np.array([0.9, 0.87, 0.87, 0.9]), "w", lw=1
     )
     label, colour = ("?", GREY) if outcome is None else (f"{outcome:g}", "black")
-    axes.text(x + 0.9, y + 1.28, label, ha="right", va="top", weight="bold", color=colour)
-    for line, (name, value) in enumerate(features.items()):
-        axes.text(x + 0.13, y + 0.52 - 0.19 * line, name, size=7)
-        axes.text(x + 0.87, y + 0.52 - 0.19 * line, str(value), size=7, ha="right", weight="bold")
+    bold = partial(axes.text, ha="right", weight="bold")
+    bold(x + 0.9, y + 1.28, label, va="top", color=colour, size=1.4 * size)
+    for line, (name, value) in enumerate(zip(FEATURE_NAMES, card, strict=True)):
+        axes.text(x + 0.13, y + 0.52 - 0.19 * line, name, size=size)
+        bold(x + 0.87, y + 0.52 - 0.19 * line, str(value), size=size)
