@@ -10,6 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 import funclearn as fl
 from funclearn import bayes, search
@@ -177,6 +178,19 @@ def test_reset_brings_the_first_frame_back(page):
     agent.get_by_role("button", name="Reset").click()
     agent.get_by_text("With 2 of 27 cards").wait_for()
     assert agent.get_by_role("slider").last.get_attribute("aria-valuetext") == "0.05"
+
+
+@pytest.mark.parametrize("which", ["agent", "confidence", "prior"])
+def test_the_pdf_is_offered_only_while_it_is_the_figure_shown(page, which):
+    pdfs = page.locator("a[href$='.pdf']")
+    own = page.locator(f"a[href$='playground_{which}.pdf']")
+    shown = chart(page, ["agent", "confidence", "prior"].index(which))
+    expect(own).to_be_visible()
+    shown.get_by_role("slider").last.press("Home")
+    expect(own).to_be_hidden()
+    assert sum(not link.is_visible() for link in pdfs.all()) == 1
+    shown.get_by_role("button", name="Reset").click()
+    expect(own).to_be_visible()
 
 
 def luminance(rgb):

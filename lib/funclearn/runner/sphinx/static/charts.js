@@ -15,6 +15,8 @@ async function startChart(chart) {
   const [form, drawing, status] = chart.children;
   const { spec, frames } = await unpack(chart.dataset.content);
   const { view } = await vegaEmbed(drawing, spec, { renderer: "svg", actions: false });
+  // The PDF below the chart was drawn with the sliders at their start, so only then is it offered.
+  const pdf = chart.closest(".cell").nextElementSibling?.querySelector("a[download][href$='.pdf']");
 
   async function show() {
     let frame = 0;
@@ -23,6 +25,8 @@ async function startChart(chart) {
       frame = frame * stops.length + slider.valueAsNumber;
       slider.nextElementSibling.textContent = slider.ariaValueText = stops[slider.value];
     }
+    const moved = [...form.querySelectorAll("input")].some((one) => one.value !== one.defaultValue);
+    if (pdf) pdf.style.visibility = moved ? "hidden" : "";
     const [sentence, columns] = frames[frame];
     await view.data("frame", rowsOf(columns)).resize().runAsync();
     status.textContent = sentence;
