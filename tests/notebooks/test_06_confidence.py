@@ -25,8 +25,11 @@ def test_the_papers_results(run):
     assert noise.simulated.all()
     assert noise.rate[3] == 1 > noise.rate[4] > noise.rate[12]
 
-    assert run.states(f"{CONFIDENCES[5]:.2f}") and run.states("24 of 24")
-    assert run.states("mean distance", f"{(ours - table2_predictions().human).abs().mean():.2f}")
+    assert run.states(f"{CONFIDENCES[5]:.2f}")
+    (finding,) = run.findings
+    assert finding.startswith("**Doozandeh's model of confidence can be rebuilt.**")
+    assert "all 24" in finding and "inferred" in finding and len(finding.split()) <= 50
+    assert run.states("On average", f"{(ours - table2_predictions().human).abs().mean():.2f}")
     assert run.states("fit alone", "6, 7", "6, 7")
     assert run.states(", ".join(map(str, np.flatnonzero(CONFIDENCES == 0) + 1)))
     assert not run.notices
@@ -65,7 +68,7 @@ def test_things_to_try_on_pairs_of_your_own(run_notebook, tmp_path):
     trial9 = table2_pairs().query("trial == 9")
     falling_line = judge_relation(np.cos(2 * np.pi * trial9.cue / 5), trial9.criterion).goodness[2]
     assert table.confidence[9] == pytest.approx(confidence(0.08, falling_line, 10))
-    assert "**24 of 24**" not in run.text
+    assert "is not rebuilt" in run.findings[0] and "all 24" not in run.findings[0]
     assert run.table("confidence_noise").query("n >= 10").rate.max() < 0.1
 
     judged = run.table("confidence_own").set_index("trial")

@@ -104,12 +104,12 @@ def test_the_conclusions_on_real_drawings(run, open_data):
     assert ((differences.low > 0) == (differences.rival == "Other people")).all()
     closer = differences.query("high < 0")[["verdict", "region", "rival"]]
     assert closer.to_numpy().tolist() == [["Together", "inside", "Linear learner"]]
-    assert run.states("closer", len(closer), "further", 0)
+    assert run.states("Inside", "confidence model", "closer to", "linear learner", "too small")
 
     outside = run.table("real_curves_composite").query("region == 'outside'")
     assert outside.query("difference > 0").rival.tolist() == ["Other people"]
     assert outside.query("high < 0").rival.tolist() == ["GP"]
-    assert run.states(3, 3, "reliably", 1)
+    assert run.states("Outside", "composite", "closer to", "GP") and "further from" not in run.text
     assert (by_set.verdict.groupby("point_set").first() != "Relation").sum() == 7
     assert run.states("no relation", 7, 12)
 

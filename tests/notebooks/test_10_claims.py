@@ -9,14 +9,12 @@ def test_the_committed_outputs_are_current(run):
     run.check_committed_outputs()
 
 
-def test_the_findings_follow_the_verdicts(run):
-    papers, factors = run.findings
+def test_the_sentences_follow_the_verdicts(run):
     d, j = (rows.verdict.value_counts() for _, rows in run.table("claims").groupby("paper"))
     assert (d["reproduced"], d["reconstructed"], d["needs data"], d.sum()) == (3, 44, 24, 75)
     assert (j["needs data"], j["differs"], j["open question"], j.sum()) == (49, 2, 8, 98)
-    assert run.states(3 + 44, 75, 44, 24) and run.states(98, 49, 2, 8)
-    assert run.states(2, 20) and run.states(8, 20, 4)
-    assert max(len(papers.split()), len(factors.split())) < 45
+    assert run.states(3 + 44, 44, "inferred") and run.states("2 differ", 8, "open questions")
+    assert run.states("2 printed Bayes factors") and run.states(8, 20, 4)
 
     # Over 2, 3 and 4, −x² is −6x + 25/3 and a rest of variance 2/9. Each feature's variance is 2/3.
     plane = (6**2 + 3**2 + 1) * 2 / 3
@@ -43,6 +41,6 @@ def test_things_to_try_beside_a_replication(run_notebook, tmp_path):
         "Appendix C maximal/passive/bf",
     }
     assert claims.verdict["GP-UCB/GP-mean/all/d"] == "differs"
-    assert run.states("3 differ", 3, "open") and " 3 " in run.findings[-1]
+    assert run.states("3 differ", 3, "open") and run.states("Your data", 3)
     assert claims.replication["participants"] == "24" and "not available" not in run.text
-    assert run.text.count("effects.csv") == 1
+    assert run.text.count("no effects.csv") == 1
