@@ -124,7 +124,7 @@ def test_the_conclusions_on_the_grid(run):
     ages = run.table("real_searchers_ages").set_index("parameter")
     assert (ages.child_higher["λ"] < 0.5).all() and (ages.child_higher["β"] > 0.5).all()
     assert (ages.p[["λ", "β"]] < 0.001).all() and (ages.p["τ"] > 0.05).all()
-    assert run.states("same verdict", "β, λ, τ")
+    assert all(run.states("same verdict", parameter) for parameter in "λβτ")
 
 
 def test_fresh_scores_are_those_of_held_out_rounds(run, open_data):
