@@ -3,14 +3,12 @@
 from funclearn.notices import SIMULATED, TUNED
 from funclearn.numerals import bayes_factor, interval, number, p_value
 from funclearn.report.figures import (
-    bayes_factor_figure,
     cards_figure,
     judgement_figure,
     plot_fit,
     task_figure,
     trial_label,
     trials_figure,
-    verdict_figure,
 )
 from funclearn.report.page import Page, literal, plain
 
@@ -19,7 +17,6 @@ __all__ = [
     "TUNED",
     "Page",
     "bayes_factor",
-    "bayes_factor_figure",
     "cards_figure",
     "interval",
     "judgement_figure",
@@ -32,5 +29,4 @@ __all__ = [
     "task_figure",
     "trial_label",
     "trials_figure",
-    "verdict_figure",
 ]

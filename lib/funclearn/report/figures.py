@@ -1,4 +1,4 @@
-"""Figures too intricate for a cell: a fit, judgements of confidence, the claims and the cards.
+"""Figures too intricate for a cell: a fit, judgements of confidence, and the monster cards.
 
 Every notebook imports this file, so each figure imports what only it needs.
 """
@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Ellipse, FancyBboxPatch
 from numpy.typing import ArrayLike
 
-from funclearn.datasets.published import Printed
 from funclearn.errors import InputError
 from funclearn.inputs import as_floats
 from funclearn.numerals import number
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from funclearn.confidence import Judgement
 
 MAX_LINES = 10
-VERDICT_COLOURS = [COLOURS[2], COLOURS[0], COLOURS[5], COLOURS[1], COLOURS[3], "#D0D0D0"]
 
 type Card = tuple[int, ...]  # a monster's three features
 
@@ -250,80 +248,6 @@ def trial_label(label: Hashable) -> str:
     """
     text = " ".join(str(label).split())
     return plain(text if len(text) <= 16 else f"{text[:15]}…")
-
-
-def verdict_figure(claims: pd.DataFrame) -> Figure:
-    """Draw how many results of each topic got each verdict.
-
-    Parameters
-    ----------
-    claims : pandas.DataFrame
-        From `claims.check_claims`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-        The figure.
-    """
-    from funclearn.claims import VERDICTS
-
-    figure, axes = plt.subplots(1, 2, layout="constrained", figsize=(WIDTH, 2.9), sharex=True)
-    for ax, (paper, rows) in zip(axes, claims.groupby("paper", sort=False), strict=True):
-        counts = pd.crosstab(rows.topic, rows.verdict)
-        counts = counts.reindex(index=rows.topic.unique(), columns=VERDICTS, fill_value=0)
-        for verdict, colour in zip(VERDICTS, VERDICT_COLOURS, strict=True):
-            n, left = counts[verdict], counts.cumsum(axis=1)[verdict] - counts[verdict]
-            bars = ax.barh(counts.index, n, left=left, color=colour, label=verdict)
-            ink = "white" if colour == COLOURS[0] else "black"
-            ax.bar_label(bars, [k or "" for k in n], label_type="center", color=ink, fontsize=7)
-        ax.set(title=paper, xlabel="Printed results")
-        ax.invert_yaxis()
-        ax.tick_params(axis="y", length=0)
-    handles = axes[0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside lower center", ncols=6, handlelength=1)
-    return figure
-
-
-def bayes_factor_figure(implied: pd.DataFrame) -> Figure:
-    """Draw printed Bayes factors beside those that the intervals imply. Bars span the rounding.
-
-    Parameters
-    ----------
-    implied : pandas.DataFrame
-        From `claims.implied_bayes_factors`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-        The figure.
-    """
-    figure, ax = plt.subplots(layout="constrained", figsize=(WIDTH, 1 + 0.4 * len(implied)))
-    y, limits = np.arange(len(implied)), (1e-3, 1e4)
-    readings = {
-        "sd_100": ("Prior SD 100", COLOURS[0], "o", -0.33),
-        "sd_10": ("Prior SD 10", COLOURS[5], "s", -0.2),
-        "flat": ("Flat prior", COLOURS[2], "D", 0.2),
-        "ceiling": ("Ceiling", GREY, "|", 0.33),
-    }
-    for name, (label, colour, marker, offset) in readings.items():
-        ax.hlines(y + offset, implied[f"{name}_low"], implied[f"{name}_high"], colour, linewidth=1)
-        size = 6 if marker == "|" else 4
-        ax.plot(implied[name], y + offset, marker, color=colour, ms=size, mew=1.2, label=label)
-    printed = np.array([Printed.parse(text).value for text in implied.printed])
-    bound = implied.printed.str.startswith(">").to_numpy()
-    ax.plot(printed[~bound], y[~bound], "*", color=COLOURS[1], ms=9, label="Printed")
-    ax.plot(printed[bound], y[bound], ">", color=COLOURS[1], ms=7, label="Printed as more than")
-    for row in y[::2]:
-        ax.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.08, linewidth=0)
-    ax.axvline(1, color=GREY, linewidth=0.8, linestyle=":")
-    ax.set(
-        xscale="log", xlim=limits, ylim=(len(y) - 0.5, -0.5), xlabel="Bayes factor for the effect"
-    )
-    ax.set_yticks(y, implied.effect)
-    ax.xaxis.set_major_formatter("{x:,g}")
-    ax.minorticks_off()
-    figure.legend(loc="outside lower center", ncols=6, handletextpad=0.2, columnspacing=1)
-    return figure
 
 
 def task_figure(card: Card, outcome: float, new_card: Card) -> Figure:
