@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 
 import funclearn as fl
 from funclearn import search
+from funclearn._fast.population import Density, Guess
 from funclearn.search.hierarchical import PooledLogit
 
 GP = search.GaussianProcess(3.0, 0.5, 0.025)
@@ -62,6 +63,39 @@ def test_the_pooled_likelihood_and_its_gradient_are_the_softmax(small, size, lap
     assert value == pytest.approx(exact(weights), rel=1e-6)
     numeric = approx_fprime(weights.ravel(), exact, 1e-6)
     np.testing.assert_allclose(gradient.ravel(), numeric, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+@pytest.mark.parametrize("person", [[0, 1, 2, 3, 4], [0, 1, 0, 1, 2]])
+def test_the_density_is_the_stated_model_whatever_the_guess(count, person):
+    rng, group, person = np.random.default_rng(5), np.array([0, 0, 1, 1, 1]), np.array(person)
+    roots, rows = rng.normal(size=(5, count, count)), rng.normal(size=(4, 5, count))
+    guess = Guess(roots @ roots.mT, rows[0], rows[1] ** 2, rows[2])
+    density = Density(
+        lambda t: (np.sin(t + rows[3]).sum(), np.cos(t + rows[3])), group, person, guess
+    )
+
+    def natural(x):
+        mu, sigma, theta = density.variables(x).values()
+        z = density._split(x)[2]
+        return mu, sigma, density._offsets(z, mu[group], sigma**-2)[0] if len(z) else z, theta
+
+    def stated(x):
+        mu, sigma, offset, theta = natural(x)
+        expected = mu[group] + (offset[person] if len(offset) else 0)
+        parts = [
+            stats.norm.logpdf(mu, 0, 2.5),
+            stats.gamma.logpdf(sigma, 2, scale=0.5),
+            stats.norm.logpdf(offset, 0, sigma[-1]),
+            stats.norm.logpdf(theta, expected, sigma[0]) + np.sin(theta + rows[3]),
+        ]
+        jacobian = approx_fprime(x, lambda x: np.concatenate(natural(x)).ravel())
+        return np.concatenate(parts).sum() + np.linalg.slogdet(jacobian).logabsdet
+
+    a, b = rng.uniform(-1, 1, (2, density.size))
+    assert density(a)[0] - density(b)[0] == pytest.approx(stated(a) - stated(b), abs=1e-4)
+    numeric = approx_fprime(a, lambda x: density(x)[0])
+    np.testing.assert_allclose(density(a)[1], numeric, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.lengthy

@@ -110,7 +110,7 @@ def fit_hierarchical(
         value, score = logit(weights)
         return value, (score * weights)[:, ::-1].cumsum(axis=1)[:, ::-1].copy()
 
-    # PyMC takes seconds to import, and nothing else in this package needs it.
+    # The sampler is slow to import, and nothing else in this package needs it.
     from funclearn._fast.population import sample_population
 
     group, levels = pd.factorize(labels, sort=True)
