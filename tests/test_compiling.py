@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -30,6 +31,12 @@ def test_an_edit_to_a_function_in_another_file_is_compiled(folder):
     inner = folder / "inner.py"
     inner.write_text(inner.read_text().replace("return 1", "return 2"))
     assert answer_and_cache_hits(folder) == ["2", "0"]
+
+
+def test_two_processes_that_start_together_compile_once(folder):
+    with ThreadPoolExecutor(2) as threads:
+        answers = list(threads.map(answer_and_cache_hits, [folder, folder]))
+    assert sorted(answers) == [["1", "0"], ["1", "1"]]
 
 
 def test_code_runs_where_no_cache_can_be_written(folder):

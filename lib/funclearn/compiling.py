@@ -1,4 +1,4 @@
-"""Compiling with numba, behind a cache that cannot go stale."""
+"""Compiling with numba, behind a cache that cannot go stale and is filled only once."""
 
 import hashlib
 import inspect
@@ -8,8 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 
 __all__ = ["jit"]
 
@@ -36,6 +38,17 @@ class _ImportsCache(FunctionCache):
         # An index of its own, because an older one may name classes that no longer exist.
         name = f"{self._impl.filename_base}-{digest[:16]}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, source_stamp=digest)
+        self._lock_file = Path(self.cache_path, f"{name}.lock")
+
+    def in_turn(self, compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """A process that needs what another is compiling waits for it, and loads the result."""
+
+        def locked(signature: Any) -> Any:
+            # numba's lock comes first, as it does when one compiled function calls another.
+            with global_compiler_lock, FileLock(self._lock_file):
+                return compile(signature)
+
+        return locked
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -53,10 +66,11 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(**options)(function)
+        dispatcher = njit(no_cfunc_wrapper=True, **options)(function)
         # numba raises this if it can write nowhere. Each process then compiles for itself.
         with suppress(RuntimeError):
             dispatcher._cache = _ImportsCache(function)
+            dispatcher.compile = dispatcher._cache.in_turn(dispatcher.compile)
         return dispatcher
 
     return decorate

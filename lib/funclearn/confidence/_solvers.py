@@ -130,10 +130,10 @@ def _robust_variance(
     return max(robust, (p**2 * ordinary + n * robust) / (p**2 + n))
 
 
-@jit()
 def _scale(adjusted: np.ndarray, p: int) -> float:
     """s = median |r| / 0.6745, without the p − 1 smallest, which the fit can force to zero."""
-    return max(np.median(np.sort(np.abs(adjusted))[p - 1 :]) / 0.6745, 1e-6)
+    sizes = np.sort(np.abs(adjusted))[p - 1 :]  # np.median would take five times as long
+    return max((sizes[len(sizes) // 2] + sizes[(len(sizes) - 1) // 2]) / 2 / 0.6745, 1e-6)
 
 
 @jit()
