@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from funclearn import InputError, search
 from funclearn._fast import Problem, fit_weights
-from funclearn._fast.numerics import vector_exp
+from funclearn._fast.numerics import vector_exp, vector_log
 
 LOG_BOUNDS = [(-7, 5), (-5, 5)]
 
@@ -180,3 +180,8 @@ def test_folds_and_strategies_share_a_fixed_learners_work(bandit):
         bandit, arms, (0, 1), **parts, repeats=True, score="leave-one-round-out"
     )
     assert calls == {"learner": len(bandit), "strategy": 2 * len(bandit)}
+
+
+def test_the_vectorised_logarithm_is_numpys():
+    xs = np.concatenate([np.geomspace(1e-300, 1e300, 1001), np.linspace(0.5, 2, 1001)])
+    np.testing.assert_allclose([vector_log(x) for x in xs], np.log(xs), rtol=1e-14, atol=1e-15)

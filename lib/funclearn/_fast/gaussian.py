@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funclearn._fast.numerics import Array, Indices, compiled, dot, solve, vector_exp
+from funclearn._fast.numerics import Array, Indices, compiled, dot, solve, vector_exp, vector_log
 from funclearn.errors import NotConverged
 
 LOG_2PI = float(np.log(2 * np.pi))
 SCALE_SPACING = 0.2  # of the grid, in ln λ
-RATIO_SPACING = 0.2  # in ln(σ_n / σ_f)
+RATIO_SPACING = 0.201  # in ln(σ_n / σ_f). The default bounds then fill whole vector registers
 PEAKS = 4  # at most this many are climbed,
 MARGIN = 1.0  # and none that lies this far below the best, in log likelihood
 STEPS = 1000
@@ -300,9 +300,11 @@ def _survey(
     covariance, mean = np.empty((inputs, inputs, width)), np.empty((inputs, width))
     shared, gain = np.empty((inputs, width)), np.empty(width)
     pivot, surprise = np.empty(width), np.empty(width)
-    nugget = [np.exp(2 * ratio) for ratio in ratios]
-    least = [np.exp(2 * max(low[1], low[2] - ratio)) for ratio in ratios]
-    most = [np.exp(2 * min(high[1], high[2] - ratio)) for ratio in ratios]
+    nugget, least, most = np.empty(width), np.empty(width), np.empty(width)
+    for b in range(width):
+        nugget[b] = np.exp(2 * ratios[b])
+        least[b] = np.exp(2 * max(low[1], low[2] - ratios[b]))
+        most[b] = np.exp(2 * min(high[1], high[2] - ratios[b]))
     for a in range(len(scales)):
         decay = -0.5 * np.exp(-2 * scales[a])
         for j in range(inputs):
@@ -318,11 +320,12 @@ def _survey(
                 pivot[b] = max(covariance[here, here, b], 0.0) + nugget[b]
                 surprise[b] = y[i] - mean[here, b]
                 squares[b] += surprise[b] ** 2 / pivot[b]
-                log_det[b] += np.log(pivot[b])
-                if i + 1 >= first:
-                    signal = min(max(squares[b] / (i + 1), least[b]), most[b])
-                    fit = squares[b] / signal + log_det[b] + (i + 1) * np.log(signal)
-                    values[i + 1 - first, a, b], signals[i + 1 - first, a, b] = fit / 2, signal
+            for b in range(width):
+                log_det[b] += vector_log(pivot[b])
+            for b in range(width if i + 1 >= first else 0):
+                signal = min(max(squares[b] / (i + 1), least[b]), most[b])
+                fit = squares[b] / signal + log_det[b] + (i + 1) * vector_log(signal)
+                values[i + 1 - first, a, b], signals[i + 1 - first, a, b] = fit / 2, signal
             done += last[here] == i
             for j in range(done, inputs):
                 for b in range(width):

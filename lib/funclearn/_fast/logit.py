@@ -10,7 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from funclearn._fast.numerics import Array, Indices, Mask, Pair, compiled, dot, solve, vector_exp
+from funclearn._fast.numerics import (
+    Array,
+    Indices,
+    Mask,
+    Pair,
+    compiled,
+    dot,
+    solve,
+    vector_exp,
+    vector_log,
+)
 from funclearn.compiling import jit
 
 STEPS = 500
@@ -369,15 +379,19 @@ def pooled_log_likelihood(
             for k in range(count):
                 for t in range(width):
                     sums[k, t] += odds[j, t] * d[k, j, t]
+        norms, logs, absent = sums[count], np.empty(used), options - offered[first : first + used]
         for t in range(used):
             # An option that is not on offer has a gap of 0, so it was counted like the chosen one.
-            norm = sums[count, t] - np.float32(options - offered[first + t]) * _exp2(-top[t])
-            log_p, share = -top[t] / LOG2_E - np.log(norm), 1.0
+            norms[t] -= np.float32(absent[t]) * _exp2(-top[t])
+        for t in range(used):
+            logs[t] = -top[t] / LOG2_E - vector_log(norms[t])
+        for t in range(used):
+            log_p, share = logs[t], 1.0
             if lapse:
                 meant = (1 - lapse) * np.exp(log_p)
                 p = meant + guess[first + t]
                 log_p, share = np.log(p), meant / p
             total += log_p
             for k in range(count):
-                gradient[owner[first + t], k] -= share / norm * sums[k, t]
+                gradient[owner[first + t], k] -= share / norms[t] * sums[k, t]
     return total, gradient

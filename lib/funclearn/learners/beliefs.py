@@ -199,7 +199,7 @@ class FunctionLearner(Learner):
         return _declared(self.function)
 
     def _with(self, values: dict[str, Any]) -> Learner:
-        return FunctionLearner(lambda *data: self.function(*data, **values))
+        return FunctionLearner(partial(self.function, **values))
 
     def beliefs(self, task: Task, seen: Array, outcomes: Array, at: Array, first: int) -> Beliefs:
         lengths = range(first, len(seen) + 1)

@@ -32,6 +32,7 @@ type StackAt = Callable[[Point, bool], Stack]
 FLAG = "_on_bound"
 FAR = 5.0  # a grid point whose nll is this far above the lowest so far needs no exact fit
 HOPELESS = 1.03  # and one that is this many times the lowest besides has no dip near it
+SHARED_CELLS = 8_000_000  # choices times options, over all the terms that are kept
 
 
 class Fold(NamedTuple):
@@ -59,7 +60,7 @@ def fit_person(
         return round_beliefs(task, person, learner.fixed(values))
 
     # Folds search around the same points, so they share the latest terms.
-    @lru_cache(maxsize=24)
+    @lru_cache(maxsize=min(max(SHARED_CELLS // person.available.size, 8), 256))
     def stack_at(name: str, point: Point, on_grid: bool) -> Stack:
         beliefs = (believe if on_grid else believe.__wrapped__)(models[name].learner, point)
         return stack_terms(task, person, models[name], beliefs)
@@ -122,8 +123,7 @@ def _refine(
     def values_at(point: Point, fit: Fit) -> dict[str, float]:
         return rule.parameters(fit)[0] | dict(zip(free, point, strict=True))
 
-    surveyed = [np.unique(values) for values in zip(*on_grid, strict=True)]
-    point = lowest_point(surveyed, list(on_grid.values()), nll_at) if free else ()
+    point = lowest_point(axes, on_grid, nll_at) if free else ()
     fit, stack = fits[point], stack_at(point, point in on_grid)
     values, marked = rule.parameters(fit)
     values |= zip(free, point, strict=True)
@@ -164,8 +164,8 @@ def _inwards(
         return (*rest[:i], held, *rest[i:])
 
     if others:
-        values = [grid[whole(rest)] for rest in product(*others)]
-        point = lowest_point(others, values, lambda rest: nll(whole(rest)))
+        known = {rest: grid.get(whole(rest)) or nll(whole(rest)) for rest in product(*others)}
+        point = lowest_point(others, known, lambda rest: nll(whole(rest)))
     nll(inner := whole(point if others else ()))
     return inner
 

@@ -1,0 +1,52 @@
+"""The search over a learner's parameters, on functions whose minimum is known."""
+
+import numpy as np
+import pytest
+
+from funclearn._fast import grid_axis, lowest_point, worth_trying
+
+AXES = [grid_axis(0.1, 10, 11), grid_axis(0, 1, 11), grid_axis(-1, 1, 5)]
+SHAPES = {  # of the distance from the minimum, where each is 0
+    "skewed bowl": lambda d: 30 * (np.exp(d) - 1 - d).sum() + 20 * d.sum() ** 2,
+    "kink": lambda d: 10 * np.maximum(d, -d / 20).sum() + (d**2).sum(),
+    "curved valley": lambda d: (d**2).sum() + 500 * (d[-1] - d[0] ** 2 - d[0] / 2) ** 2,
+}
+
+
+def lowest(axes, nll):
+    known = {}
+    for point in worth_trying(axes, lambda point: known[point] > min(known.values()) + 5):
+        known[point] = nll(point)
+    return lowest_point(axes, known, nll)
+
+
+def scaled(point):
+    return np.array([np.log(point[0]), *point[1:]])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_minimum_is_found_between_the_grids_points(count, shape, seed):
+    best = np.random.default_rng(seed).uniform(0.1, 0.9, count)
+
+    def nll(point):
+        return SHAPES[shape](scaled(point) - best)
+
+    assert nll(lowest(AXES[:count], nll)) < 1e-3
+
+
+def test_a_minimum_beyond_a_bound_is_found_on_it():
+    point = lowest(AXES[:2], lambda p: 10 * (np.log(p[0]) - p[1]) ** 2 + 5 * (p[1] - 1.5) ** 2)
+    assert point == (pytest.approx(np.e, rel=1e-3), 1.0)
+
+
+def test_similar_functions_ask_for_the_same_points():
+    asked = []
+
+    def nll_near(best):
+        return lambda point: asked.append(point) or SHAPES["skewed bowl"](scaled(point) - best)
+
+    for best in np.random.default_rng(0).normal(0.5, 0.02, (10, 2)):
+        lowest(AXES[:2], nll_near(best))
+    assert len(set(asked)) < len(asked) / 4
