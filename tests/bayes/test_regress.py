@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
-from funclearn import InputError, NotConverged, Prior, Unsupported, convergence, regress
+from funclearn import InputError, NotConverged, Prior, Unsupported, compare, convergence, regress
 from funclearn.bayes import exact_log_bf, summarise
-from funclearn.bayes._engines import grid
+from funclearn.bayes._engines import grid, importance
 from funclearn.bayes._engines.gaussian import integrate_out
 
 METHODS = ["exact", pytest.param("bridge", marks=pytest.mark.lengthy)]
@@ -113,23 +113,44 @@ def test_a_method_that_cannot_fit_the_model_is_refused(small):
 
 
 @pytest.mark.lengthy
-@pytest.mark.parametrize("name", ["S", pytest.param("A", marks=pytest.mark.slow)])
-def test_maximal_model_matches_the_reference(reference, name):
+@pytest.mark.parametrize("method", [None, pytest.param("bridge", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", "SA")
+def test_maximal_model_matches_the_reference(reference, name, method):
     formula = f"{FIXED} + (1 + passive + quadratic + horizon_z | participant)"
-    fit = regress(formula, reference(f"regression_{name}"), PAPER, seed=1, test=["passive"])
+    table = reference(f"regression_{name}")
+    fit = regress(formula, table, PAPER, seed=1, test=["passive"], method=method)
+    assert fit.evidence.method == ("warp3" if method else "importance")
     logml = reference("log_marginal_likelihoods").set_index(["dataset", "model"]).logml[name]
     ours = [e.log_marginal_likelihood for e in (fit.evidence, fit.reduced["passive"])]
     assert ours == pytest.approx(logml[["maximal_full", "maximal_no_passive"]].tolist(), abs=0.1)
     assert fit.effects.log_bf.isna().tolist() == [False, True, True]
 
 
-@pytest.mark.slow
-def test_within_person_slopes_match_a_grid_and_are_recovered():
+@pytest.mark.lengthy
+def test_nuts_takes_over_where_importance_sampling_fails_and_they_agree(small, monkeypatch):
+    formula = "abs_error ~ passive + (passive | participant)"
+    first = regress(formula, small, seed=1, test=[])
+    monkeypatch.setattr(importance, "MAX_ERROR", 0)
+    monkeypatch.setattr(importance, "MAX_BATCHES", 1)
+    second = regress(formula, small, seed=1, test=[])
+    assert (first.evidence.method, second.evidence.method) == ("importance", "warp3")
+    assert compare(first, second).log_bf == pytest.approx(0, abs=0.04)
+    for name in ("sigma", "sd", "correlation"):
+        a, b = (
+            fit.posterior["posterior"][name].to_numpy().reshape(6000, -1) for fit in (first, second)
+        )
+        varying = a.std(axis=0) > 1e-9
+        assert stats.ks_2samp(a[:, varying], b[:, varying]).statistic.max() < 0.05
+
+
+@pytest.mark.parametrize("method", [None, pytest.param("bridge", marks=pytest.mark.slow)])
+def test_within_person_slopes_match_a_grid_and_are_recovered(method):
     rng = np.random.default_rng(1)
     person, x = np.repeat(np.arange(60), 8), rng.normal(0, 10, 480)
     effects = rng.multivariate_normal([5, 0.3], [[4, 0.24], [0.24, 0.04]], 60)[person]
     y = effects[:, 0] + effects[:, 1] * x + rng.normal(size=480)
-    fit = regress("y ~ x + (x | g)", pd.DataFrame({"y": y, "x": x, "g": person}), seed=1, test=[])
+    table = pd.DataFrame({"y": y, "x": x, "g": person})
+    fit = regress("y ~ x + (x | g)", table, seed=1, test=[], method=method)
     truth = pd.Series({"x": 0.3, "sigma": 1, "sd(Intercept at 0)": 2, "sd(x)": 0.2})
     found = fit.parameters.loc[truth.index]
     assert (abs(found["mean"] - truth) < 3 * found["sd"]).all()

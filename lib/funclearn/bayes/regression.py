@@ -70,8 +70,8 @@ def regress(
         `cbind(successes, failures)`. Pass "gaussian" to treat two values as numbers.
     method : {"exact", "bridge"}, optional
         "exact" sums over a grid, and is the default for a Gaussian model with at most one random
-        effect. "bridge" samples with PyMC and then bridges, and is the default for one with
-        several. Crossed and logistic models take neither, and use importance sampling.
+        effect. Other models use importance sampling by default. "bridge" samples with PyMC and
+        then bridges, as Jones et al. do. It is not for crossed or logistic models.
 
     Returns
     -------
@@ -101,7 +101,7 @@ def regress(
     """
     prior, workers = checked_prior(prior), min(count_workers(workers), MAX_WORKERS)
     model = _choose_model(build_design(formula, table, family), prior, method)
-    if isinstance(model, GaussianModel) and model.engine == "grid":
+    if isinstance(model, GaussianModel) and model.exact:
         workers = 1  # starting a process takes longer than the whole fit
     design, test = model.design, [test] if isinstance(test, str) else test
     test = design.formula.terms if test is None else list(map(model.predictors.find_term, test))
@@ -157,10 +157,13 @@ def _choose_model(design: Design, prior: Prior, method: str | None) -> Model:
         if design.trials is not None:
             return LogisticModel(design, prior)
         return GaussianModel(design, prior, "importance")
-    has_slopes = len(design.random.columns) > 1
-    if has_slopes and method == "exact":
-        raise Unsupported('The exact route covers one random effect: use method="bridge".')
-    return GaussianModel(design, prior, "nuts" if has_slopes or method == "bridge" else "grid")
+    if method == "bridge":
+        return GaussianModel(design, prior, "nuts")
+    if len(design.random.columns) < 2:
+        return GaussianModel(design, prior, "grid")
+    if method:
+        raise Unsupported("The exact route covers one random effect: omit `method`.")
+    return GaussianModel(design, prior, "importance", "nuts")  # NUTS is slow, but fails less
 
 
 @dataclass(frozen=True, eq=False)

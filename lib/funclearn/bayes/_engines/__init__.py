@@ -10,7 +10,7 @@ An *engine* then integrates over what is left. There is one for each way to an e
 
     grid.py         quadrature, which is exact; for at most one random effect
     nuts.py         NUTS and bridge sampling, with PyMC; for at most one grouping factor
-    importance.py   importance sampling; for two grouping factors, and for logistic models
+    importance.py   importance sampling; for several random effects, and for logistic models
 
 An engine that can fit a Gaussian model has `sample(marginal, draws, rng) -> Sample`, and raises
 `NotConverged` if it cannot vouch for its answer. To use another, write that function and name its

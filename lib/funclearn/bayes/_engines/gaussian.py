@@ -32,21 +32,27 @@ from funclearn.errors import NotConverged, Unsupported
 class GaussianModel:
     """An engine samples the variances. The coefficients and group effects are then put back."""
 
-    def __init__(self, design: Design, prior: Prior, engine: str) -> None:
-        self.prior, self.engine = prior, engine
+    def __init__(self, design: Design, prior: Prior, *engines: str) -> None:
+        self.prior, self.engines, self.exact = prior, engines, engines == ("grid",)
         self.predictors = summarise_design(design)._under(prior)
         self.design = self.predictors.design or design
         self.predictors._residual_sd()  # refuses a model without noise, before any work
 
     def sample(self, without: str | None, draws: int, rng: Generator) -> Sample:
-        if self.engine == "grid" and without:  # nothing is asked of this model but its evidence
+        if self.exact and without:  # nothing is asked of this model but its evidence
             draws = 0
         return self._run(integrate_out(self.predictors, self.prior, without), draws, rng)
 
     def _run(self, marginal: "Marginal", draws: int, rng: Generator) -> Sample:
-        # Imported here, so that only a process that needs PyMC waits for it.
-        engine = import_module(f"funclearn.bayes._engines.{self.engine}")
-        return engine.sample(marginal, draws, rng)
+        """Each engine is tried in turn."""
+        for name in self.engines:
+            # Imported here, so that only a process that needs PyMC waits for it.
+            engine = import_module(f"funclearn.bayes._engines.{name}")
+            try:
+                return engine.sample(marginal, draws, rng)
+            except NotConverged as failure:
+                problem = failure
+        raise problem
 
     def describe(self, sample: Sample, rng: Generator) -> tuple[Variables, np.ndarray]:
         """Draws of β, σ and Σ in the data's units, and a summary of each reported coefficient."""
@@ -74,7 +80,7 @@ class GaussianModel:
         """
         half = integrate_out(self.predictors, self.prior)
         half = replace(half, side=(self.predictors.terms.index(term), sign))
-        if self.engine == "grid":  # a grid needs no draws, and is fitted to this very posterior
+        if self.exact:  # a grid needs no draws, and is fitted to this very posterior
             return self._run(half, 0, rng).evidence
 
         from arviz_stats.base import array_stats
@@ -337,7 +343,10 @@ class Marginal:
             log_det += log_growth
         else:
             total = (np.concatenate(inverse).T @ self.scatter).reshape(-1, *self.change.shape)
-        return np.linalg.cholesky(total + self.prior_scatter), log_det
+        try:
+            return np.linalg.cholesky(total + self.prior_scatter), log_det
+        except np.linalg.LinAlgError as error:
+            raise NotConverged("The SDs are too far apart for floating-point numbers.") from error
 
 
 def integrate_out(statistics: Statistics, prior: Prior, without: str | None = None) -> Marginal:

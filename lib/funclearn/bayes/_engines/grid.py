@@ -88,10 +88,7 @@ def _log_mass(model: Marginal, axes: list[np.ndarray]) -> np.ndarray:
     sds, u = _sds(model, points), points[:, 1:]
     slopes = np.hstack([sds[:, :1], _knee(model) * np.cosh(u) * np.where(u == 0, 0.5, 1)])
     prior = half_cauchy(sds, model.sd_scales) * slopes * [axis[1] - axis[0] for axis in axes]
-    try:
-        log_mass = model.log_likelihood(sds**2) + np.log(prior.prod(axis=1))
-    except np.linalg.LinAlgError as error:
-        raise NotConverged("The SDs are too far apart for floating-point arithmetic.") from error
+    log_mass = model.log_likelihood(sds**2) + np.log(prior.prod(axis=1))
     return log_mass.reshape(len(axes[0]), -1)
 
 

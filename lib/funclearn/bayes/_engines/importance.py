@@ -10,7 +10,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, logsumexp, softmax
+from scipy.special import betaln, gammaln, log_expit, softmax
 
 from funclearn.bayes._engines import Sample
 from funclearn.bayes._engines.gaussian import Marginal
@@ -19,7 +19,7 @@ from funclearn.bayes.prior import half_cauchy
 from funclearn.convergence import CHAINS, require_convergence
 from funclearn.errors import NotConverged
 
-GOOD_ERROR = 0.005  # of the log evidence, at which to stop
+GOOD_ERROR = 0.005  # of the log evidence, at which to stop; a hard posterior is allowed 0.015
 MAX_ERROR = 0.05
 MAX_BATCHES = 24
 ATTEMPTS = 3  # after each that fails, the proposal learns from its points
@@ -31,33 +31,50 @@ MAX_ROUNDS = 12
 
 
 def sample(marginal: Marginal, draws: int, rng: np.random.Generator) -> Sample:
-    """The engine for a Gaussian model with two random intercepts."""
-    span = 3 * marginal.resolution
+    """The engine for a Gaussian model. Its parameters are those of `nuts._build_model`."""
+    span, effects = 3 * marginal.resolution, len(marginal.sd_scales) - 1
+    # Two grouping factors are independent, and one factor's effects have partial correlations.
+    rows, columns = np.tril_indices(0 if marginal.items else effects, -1)
+    shape, to_the_left = (effects - columns) / 2, np.triu(np.ones((effects, effects)), 1)
 
-    def variances(points: np.ndarray) -> np.ndarray:
-        """Two intercepts are independent, so Σ is diagonal."""
-        return (span * knee(points)[0])[..., [0, 1, 0, 0, 2]] ** 2 * [1, 1, 0, 0, 1]
+    def constrain(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[σ², Σ flattened], and the log of the prior's density at the points."""
+        (sizes, log_slopes), logits = knee(points[:, : 1 + effects]), points[:, 1 + effects :]
+        sds, partial = span * sizes, np.zeros((len(points), effects, effects))
+        log_prior = np.sum(log_slopes + np.log(span * half_cauchy(sds, marginal.sd_scales)), axis=1)
+        log_prior += (log_expit(logits) + log_expit(-logits)) @ shape - betaln(shape, shape).sum()
+        partial[:, rows, columns] = np.tanh(logits.clip(-30, 30) / 2)
+        left = np.exp(np.log1p(-(partial**2)) @ to_the_left / 2)
+        root = sds[:, 1:, None] * (partial + np.eye(effects)) * left
+        return np.hstack([sds[:, :1] ** 2, (root @ root.mT).reshape(len(sds), -1)]), log_prior
 
     def log_density(points: np.ndarray) -> np.ndarray:
-        sizes, log_slopes = knee(points)
-        log_prior = log_slopes + np.log(span * half_cauchy(span * sizes, marginal.sd_scales))
-        # The unit is σ's least-squares estimate. Far below it there is no mass, only rounding.
-        possible = span[0] * sizes[:, 0] > 1e-3
-        log_q = np.where(possible, log_prior.sum(axis=1), -np.inf)
-        log_q[possible] += marginal.log_likelihood(variances(points[possible]))
-        return log_q
+        variances, log_q = constrain(points)
+        # The unit is σ's least-squares estimate. Far below it, or far below another SD, there is
+        # no mass, only rounding.
+        possible = (variances[:, 0] > 1e-6) & (variances.max(axis=1) < 1e12 * variances[:, 0])
+        log_q[possible] += marginal.log_likelihood(variances[possible])
+        return np.where(possible, log_q, -np.inf)
 
     # A prior that contradicts the data can add peaks, where one of the SDs absorbs the conflict.
-    conflict = min(1 + np.abs(marginal.change[:-1, -1]).max(initial=0), 1e3)
-    starts = [np.log1p(sds / span) for sds in ([1, 1, 1], [1, conflict, 1], [1, 1, conflict])]
-    found = importance_sample(log_density, starts, draws, rng)
-    return found._replace(points=variances(found.points))
+    conflict = min(np.abs(marginal.change[:-1, -1]).max(initial=0), 1e3)
+    sds = 1 + conflict * np.diag([0] + [1] * effects)
+    starts = list(np.pad(np.log1p(sds / span), [(0, 0), (0, len(shape))]))
+    found = importance_sample(log_density, starts, draws, rng, hard=len(shape) > 1)
+    variances, _ = constrain(np.concatenate(found.points))
+    return found._replace(points=variances.reshape(CHAINS, draws, -1))
 
 
 def knee(u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An SD on the scale of `nuts.Knee`, and the log of its derivative."""
     rise = np.logaddexp(0, 8 * u.clip(-20, 12)) / 8
     return np.expm1(rise), np.where(u < 12, rise - np.logaddexp(0, -8 * u), -np.inf)
+
+
+def log_sum(terms: np.ndarray) -> np.ndarray:
+    """log Σ exp along the first axis. It overwrites `terms`, and is much faster than SciPy's."""
+    terms -= (top := terms.max(axis=0))
+    return top + np.log(np.exp(terms, out=terms).sum(axis=0))
 
 
 def log_t(square: np.ndarray, size: int, degrees: Any) -> np.ndarray:
@@ -68,16 +85,21 @@ def log_t(square: np.ndarray, size: int, degrees: Any) -> np.ndarray:
 
 
 def importance_sample(
-    log_q: LogDensity, starts: Sequence[np.ndarray], draws: int, rng: np.random.Generator
+    log_q: LogDensity,
+    starts: Sequence[np.ndarray],
+    draws: int,
+    rng: np.random.Generator,
+    hard: bool = False,
 ) -> Sample:
     """Draws of q / Z, and the evidence Z. Peaks are sought from `starts`.
 
-    The parameters should be scaled so that q changes smoothly over steps of 0.1.
+    The parameters should be scaled so that q changes smoothly over steps of 0.1. A `hard`
+    posterior is far from normal, so its proposal learns from more points.
     """
     if not len(starts[0]):  # nothing is unknown
         return Sample(np.empty((CHAINS, draws, 0)), exact_evidence(log_q(np.empty((1, 0)))[0]))
     try:
-        proposal = _adapt(log_q, starts, rng)
+        proposal = _adapt(log_q, starts, 1000 if hard else 250, rng)
     except np.linalg.LinAlgError as singular:
         raise NotConverged("The posterior has no clear peak to sample around.") from singular
     for _ in range(ATTEMPTS):
@@ -89,7 +111,7 @@ def importance_sample(
             # Half of the chains hold the mirror images of the other half.
             pairs = np.exp(log_w - log_w.max()).reshape(2, -1).mean(axis=0)
             error = float(pairs.std() / pairs.mean() / np.sqrt(pairs.size))
-            if error <= GOOD_ERROR or batch == MAX_BATCHES:
+            if error <= GOOD_ERROR * (3 if hard else 1) or batch == MAX_BATCHES:
                 try:
                     return _checked_sample(points, log_w, error, batch, rng)
                 except NotConverged as failure:
@@ -158,13 +180,17 @@ class Proposal:
     def log_parts(self, points: np.ndarray) -> np.ndarray:
         """Each component's part of the log density (component, point)."""
         factors = np.linalg.cholesky(self.scales)
-        t = (points - self.centres[:, None]) @ np.linalg.inv(factors).mT
-        each = log_t(np.vecdot(t, t)[..., None], points.shape[1], self.degrees)
         log_sizes = np.log(self.shares) - np.linalg.slogdet(factors).logabsdet
-        return logsumexp(each, b=DEGREE_SHARES, axis=2) + log_sizes[:, None]
+        parts = []
+        for centre, inverse in zip(self.centres, np.linalg.inv(factors), strict=True):
+            t = (points - centre) @ inverse.T
+            squares = np.einsum("nd,nd->n", t, t)
+            bulk, tails = (log_t(squares, len(centre), degrees) for degrees in self.degrees)
+            parts.append(tails + np.log(DEGREE_SHARES[0] * np.exp(bulk - tails) + DEGREE_SHARES[1]))
+        return parts + log_sizes[:, None]
 
     def log_weights(self, log_q: LogDensity, points: np.ndarray) -> np.ndarray:
-        return log_q(points) - logsumexp(self.log_parts(points), axis=0)
+        return log_q(points) - log_sum(self.log_parts(points))
 
     def refitted(self, points: np.ndarray, w: np.ndarray) -> "Proposal":
         """One EM step on weighted points. A component moves as far as its points justify."""
@@ -195,7 +221,9 @@ class Proposal:
         return proposal
 
 
-def _adapt(log_q: LogDensity, starts: Sequence[np.ndarray], rng: np.random.Generator) -> Proposal:
+def _adapt(
+    log_q: LogDensity, starts: Sequence[np.ndarray], pairs: int, rng: np.random.Generator
+) -> Proposal:
     """Put a component on each peak, and add and refit components until the weights are even."""
     heights, centres, scales = zip(*(_laplace(log_q, start) for start in starts), strict=True)
     shares = softmax(np.array(heights) + np.linalg.slogdet(scales).logabsdet / 2)
@@ -203,7 +231,7 @@ def _adapt(log_q: LogDensity, starts: Sequence[np.ndarray], rng: np.random.Gener
     shares = shares[matters] / shares[matters].sum()
     proposal = Proposal(shares, np.array(centres)[matters], np.array(scales)[matters])
     for done in range(MAX_ROUNDS):
-        points = proposal.draw(250 * (1 + done), rng)
+        points = proposal.draw(pairs * (1 + done), rng)
         w = softmax(proposal.log_weights(log_q, points))
         good = 1 / (w @ w) > GOOD_EFFICIENCY * len(w)
         if done and not good:

@@ -19,7 +19,7 @@ from scipy.special import logit, roots_hermitenorm, softmax
 
 from funclearn.bayes import prior as priors
 from funclearn.bayes._engines import Sample, Samples, Variables
-from funclearn.bayes._engines.importance import find_peak, importance_sample, knee, log_t
+from funclearn.bayes._engines.importance import find_peak, importance_sample, knee, log_sum, log_t
 from funclearn.bayes.bridge import Evidence
 from funclearn.bayes.design import Design
 from funclearn.bayes.predict import Draws, log_choose, softplus
@@ -170,8 +170,7 @@ class _Density:
         for block in _blocks(len(points), len(strata.x) + self.nodes * len(strata.successes)):
             if self.model.grouped:
                 _, terms = strata.quadrature(beta[:, block], s[block], self.nodes)
-                terms -= (top := terms.max(axis=0))  # SciPy's logsumexp is several times slower
-                log_q[block] += people @ (top + np.log(np.exp(terms, out=terms).sum(axis=0)))
+                log_q[block] += people @ log_sum(terms)
             else:
                 log_q[block] -= (strata.trials @ softplus(strata.x @ beta[:, block]))[0]
         return log_q + self.model.score @ beta + self.constant
