@@ -1,5 +1,6 @@
 """Bayes factor design analysis for a replication of the monster task."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -235,7 +236,12 @@ def people_needed(d: float, threshold: float, target: float) -> int:
     """
     _require_number("d", d, above=0.05)
     _require_number("The target rate", target, above=0, below=1)
-    return next(n for n in count(4) if paired_power(d, n, threshold) >= target)
+
+    def is_enough(people: int) -> bool:
+        return paired_power(d, people, threshold) >= target
+
+    most = next(2**k for k in count(2) if is_enough(2**k))
+    return bisect_left(range(most), True, lo=max(most // 2, 4), key=is_enough)
 
 
 def _monster_task(workers: int, scheduler: str | None) -> Simulator:

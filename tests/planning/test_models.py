@@ -24,9 +24,11 @@ def test_the_power_matches_simulated_paired_tests():
     assert planning.paired_power(0.46, 40, 10) == pytest.approx(strong, abs=0.05)
 
 
-def test_the_people_needed_are_the_fewest():
-    n = planning.people_needed(0.46, 10, 0.8)
-    assert planning.paired_power(0.46, n - 1, 10) < 0.8 <= planning.paired_power(0.46, n, 10)
+@pytest.mark.parametrize(("d", "threshold", "target"), [(0.46, 10, 0.8), (1, 3, 0.2), (9, 3, 0.5)])
+def test_the_people_needed_are_the_fewest(d, threshold, target):
+    n = planning.people_needed(d, threshold, target)
+    enough = [planning.paired_power(d, people, threshold) >= target for people in range(4, n + 1)]
+    assert enough == [False] * (n - 4) + [True]
 
 
 def test_resampled_rates_match_the_noncentral_t():

@@ -8,7 +8,7 @@ from funclearn._fast import grid_axis, lowest_point, worth_trying
 AXES = [grid_axis(0.1, 10, 11), grid_axis(0, 1, 11), grid_axis(-1, 1, 5)]
 SHAPES = {  # of the distance from the minimum, where each is 0
     "skewed bowl": lambda d: 30 * (np.exp(d) - 1 - d).sum() + 20 * d.sum() ** 2,
-    "kink": lambda d: 10 * np.maximum(d, -d / 20).sum() + (d**2).sum(),
+    "kink": lambda d: 10 * max(d.sum(), -d.sum() / 20) + (d**2).sum(),  # as where τ meets its bound
     "curved valley": lambda d: (d**2).sum() + 500 * (d[-1] - d[0] ** 2 - d[0] / 2) ** 2,
 }
 

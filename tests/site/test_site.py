@@ -132,7 +132,9 @@ def test_the_front_page_is_a_short_article_with_a_picture_for_each_finding(site,
 def test_a_pages_first_use_of_a_term_is_a_link(html, term):
     pages = [p.article for path, p in html.items() if p.article and path.stem != "glossary"]
     prose = ([t for p in page("p") for t in p(string=re.compile(rf"\b{term}\b"))] for page in pages)
-    uses = [[t for t in texts if not (t.find_parent("code") or t.startswith("\\("))] for texts in prose]
+    uses = [
+        [t for t in texts if not (t.find_parent("code") or t.startswith("\\("))] for texts in prose
+    ]
     anchor = term.lower().replace(" ", "-")
     for first, *_ in filter(None, uses):
         assert first.find_parent("a") or first.find_previous("a", href=re.compile(f"#{anchor}$"))

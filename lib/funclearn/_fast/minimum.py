@@ -134,10 +134,7 @@ def _simplex_search(nll_at: Callable[[Array], float], top: Array, dip: Array) ->
         return nll_at(top * np.sin(np.pi / 2 * angles) ** 2)
 
     start = 2 / np.pi * np.arcsin(np.sqrt(dip / top))
-    options = {"xatol": 2e-4, "fatol": TOLERANCE, "maxfev": 1000 * len(dip)}
-    for _ in range(2):  # a simplex can stall at a kink, and a new one then gets further
-        options["initial_simplex"] = np.vstack([start, start + np.diag(0.5 / top)])
-        found = minimize(mirrored, start, method="Nelder-Mead", options=options)
-        if not found.success:
-            raise NotConverged("The search for a learner's parameters did not converge")
-        start = found.x
+    simplex = np.vstack([start, start + np.diag(0.5 / top)])
+    options = {"initial_simplex": simplex, "xatol": 2e-4, "fatol": 1e-5, "maxfev": 1000 * len(dip)}
+    if not minimize(mirrored, start, method="Nelder-Mead", options=options).success:
+        raise NotConverged("The search for a learner's parameters did not converge")

@@ -19,6 +19,7 @@ from funclearn.learners.task import SAME_OPTION, Task, as_points, seen_outcomes
 LEARNERS: dict[str, Learner] = {"GP": GaussianProcess(), "linear": LinearLearner()}
 PARTS = ("linear", "quadratic", "RBF")
 LEVEL_SD = 0.5
+BLOCK = 128  # points that the composite predicts at once, which limits its memory
 Scale = Literal["seen", "options"]
 
 
@@ -177,25 +178,29 @@ class CompositeGP(Learner):
 
     def _average(self, task: Task, seen: Array, y: Array, at: Array) -> tuple[Array, Array]:
         """With K = Q diag(e) Qᵀ, one decomposition serves every noise: (K + σ²I)⁻¹ = Q D Qᵀ."""
-        n = len(y)
-        known = seen if n and self.scale_to == "seen" else task.options
+        known = seen if len(y) and self.scale_to == "seen" else task.options
         low, high = known.min(axis=0), known.max(axis=0)
         # Until a feature has varied, the options' range stands in for the range seen.
         span = np.where(high > low, high - low, task.span)
-        k, prior = self._covariances((2 * np.concatenate([seen, at]) - low - high) / span, n)
-        e, q = np.linalg.eigh(k[:, :, :n])
+        x, points = ((2 * inputs - low - high) / span for inputs in (seen, at))
+        e, q = np.linalg.eigh(self._covariances(x, x)[0])
         noise = _grid(self.noise_sd, 3 * self.steps)
         d = 1 / (e.clip(0)[:, None] + noise[:, None] ** 2)  # by kernel, noise and observation
-        z, v = (y @ q)[:, None], q.mT @ k[:, :, n:]
+        z = (y @ q)[:, None]
         weight = softmax((np.log(d) - d * z**2).sum(axis=2) / 2)
-        mu, variance = (d * z) @ v, prior[:, None] - d @ v**2  # by kernel, noise and point
-        mean = np.tensordot(weight, mu)
-        return mean, np.sqrt(np.tensordot(weight, variance.clip(0) + (mu - mean) ** 2))
+        means, variances = [], []
+        for block in np.array_split(points, len(points) // BLOCK + 1):
+            k, prior = self._covariances(x, block)
+            v = q.mT @ k
+            mu, variance = (d * z) @ v, prior[:, None] - d @ v**2  # by kernel, noise and point
+            means.append(np.tensordot(weight, mu))
+            variances.append(np.tensordot(weight, variance.clip(0) + (mu - means[-1]) ** 2))
+        return np.concatenate(means), np.sqrt(np.concatenate(variances))
 
-    def _covariances(self, x: Array, n: int) -> tuple[Array, Array]:
-        """By kernel: the first n points' covariances with all, and the other points' variances."""
-        inner, own = x[:n] @ x.T, (x[n:] ** 2).sum(axis=1)
-        distance = cdist(x[:n], x, "sqeuclidean")
+    def _covariances(self, x: Array, points: Array) -> tuple[Array, Array]:
+        """By kernel: the covariances of `x` with the points, and the points' own variances."""
+        inner, own = x @ points.T, (points**2).sum(axis=1)
+        distance = cdist(x, points, "sqeuclidean")
         scales = _grid(self.length_scale, self.steps) if "RBF" in self.parts else np.ones(1)
         shapes = [[inner, inner**2, np.exp(-distance / (2 * scale**2))] for scale in scales]
         sds = [_grid(self.part_sd, self.steps) if part in self.parts else [0] for part in PARTS]

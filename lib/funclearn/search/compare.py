@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from math import isnan
 from typing import Literal
 
 import numpy as np
@@ -235,7 +236,8 @@ class Comparison(FittedModels[Model]):
         dict
             Their values by name, as `simulate_agent` takes them.
         """
-        return self._values(self._own(self.fits, self._person(participant, condition), model))[0]
+        (values,) = self._values(self.fits, [self._person(participant, condition)], model).values()
+        return values
 
     def trial_by_trial(
         self, participant: Hashable, model: str, condition: Hashable = None
@@ -260,7 +262,7 @@ class Comparison(FittedModels[Model]):
             in outcome units, and the probability of being chosen.
         """
         rule, options, tables = self._model(model), np.arange(len(self.task.options)), []
-        for r, values, beliefs in self._rounds(self._person(participant, condition), model):
+        for _, r, values, beliefs in self._rounds([self._person(participant, condition)], model):
             terms = rule.terms(self.task, r.seen[:-1], r.outcomes[:-1], beliefs)
             scored = {name: term[r.is_choice] for name, term in terms.items()}
             mean, sd = self.task.unscale(beliefs.mean[r.is_choice], beliefs.sd[r.is_choice])
@@ -292,12 +294,11 @@ class Comparison(FittedModels[Model]):
             length_scale, signal_sd and noise_sd.
         """
         records = []
-        for person in self.people:
-            labels = person.labels(self.condition).values()
-            for r, _, beliefs in self._rounds(person, model):
-                values = (getattr(beliefs, name) for name in HYPERPARAMETERS)
-                for seen, row in enumerate(zip(r.trials, *values, strict=True)):
-                    records.append((*labels, r.label, seen, *row))
+        for person, r, _, beliefs in self._rounds(self.people, model):
+            labels = *person.labels(self.condition).values(), r.label
+            values = (getattr(beliefs, name) for name in HYPERPARAMETERS)
+            for seen, row in enumerate(zip(r.trials, *values, strict=True)):
+                records.append((*labels, seen, *row))
         columns = [*self._labels, "round", "seen", "trial", *HYPERPARAMETERS]
         return pd.DataFrame(records, columns=columns)
 
@@ -325,9 +326,10 @@ class Comparison(FittedModels[Model]):
         keys = list(dict.fromkeys(name for stack in stacks for name in stack.names))
         person = np.repeat(np.arange(len(stacks)), [len(p.chosen) for p in self.people])
         values = np.zeros((len(person), len(self.task.options), len(keys)))
-        for row, stack in enumerate(stacks):
+        by_person = np.split(values, np.flatnonzero(np.diff(person)) + 1)
+        for stack, own in zip(stacks, by_person, strict=True):
             for name, term in zip(stack.names, stack.values, strict=True):
-                values[person == row, :, keys.index(name)] = term
+                own[:, :, keys.index(name)] = term
         plain = {"tau": "utility", "beta": "bonus"}
         return ChoiceTerms(
             tuple(plain.get(key, key.removeprefix(WEIGHT)) for key in keys),
@@ -353,17 +355,20 @@ class Comparison(FittedModels[Model]):
         return table
 
     def _rounds(
-        self, person: Person, model: str
-    ) -> Iterator[tuple[Round, dict[str, float], Beliefs]]:
-        """Each of a person's rounds, with the parameters that scored it and its beliefs."""
-        overall, by_round = self._values(self._own(self.fits, person, model))[0], {}
-        if self.folds is not None:
-            folds = self._own(self.folds, person, model)
-            by_round = dict(zip(folds["round"], self._values(folds), strict=True))
-        for r in person.rounds:
-            values = by_round.get(r.label, overall)
-            known = r.seen[:-1], r.outcomes[:-1], self.task.options
-            yield r, values, self.models[model].learner_at(values).beliefs(self.task, *known, 0)
+        self, people: list[Person], model: str
+    ) -> Iterator[tuple[Person, Round, dict[str, float], Beliefs]]:
+        """Each of these people's rounds, with the parameters that scored it and its beliefs."""
+        overall = self._values(self.fits, people, model)
+        by_round = {} if self.folds is None else self._values(self.folds, people, model, "round")
+        for person in people:
+            who = tuple(person.labels(self.condition).values())
+            for r in person.rounds:
+                values = by_round.get((*who, r.label), overall[who])
+                learner, known = (
+                    self.models[model].learner_at(values),
+                    (r.seen[:-1], r.outcomes[:-1]),
+                )
+                yield person, r, values, learner.beliefs(self.task, *known, self.task.options, 0)
 
     def _person(self, participant: Hashable, condition: Hashable) -> Person:
         if self.condition is not None and condition is None:
@@ -374,15 +379,21 @@ class Comparison(FittedModels[Model]):
         where = "" if condition is None else f" with the condition {condition!r}"
         raise InputError(f"{participant!r} is not in this comparison{where}")
 
-    def _own(self, table: pd.DataFrame, person: Person, model: str) -> pd.DataFrame:
-        """The rows of `fits` or `folds` that belong to one person and model."""
+    def _values(
+        self, table: pd.DataFrame, people: list[Person], model: str, *keys: str
+    ) -> dict[tuple[Hashable, ...], dict[str, float]]:
+        """These people's parameters in `fits` or `folds`, by their labels and any further keys."""
         self._model(model)
-        labels = person.labels(self.condition) | {"model": model}
-        return table[np.all([table[name] == label for name, label in labels.items()], axis=0)]
-
-    def _values(self, rows: pd.DataFrame) -> list[dict[str, float]]:
-        records = rows[self._parameters].to_dict("records")
-        return [{name: x for name, x in row.items() if pd.notna(x)} for row in records]
+        wanted = table["participant"].isin([person.name for person in people])
+        if self.condition is not None:
+            wanted &= table[self.condition].isin([person.condition for person in people])
+        rows = table[wanted & (table["model"] == model)]
+        labels = zip(*(rows[name] for name in [*self._labels, *keys]), strict=True)
+        values = rows[self._parameters].to_numpy(float).tolist()
+        return {
+            label: {name: x for name, x in zip(self._parameters, row, strict=True) if not isnan(x)}
+            for label, row in zip(labels, values, strict=True)
+        }
 
     @cached_property
     def _parameters(self) -> list[str]:
