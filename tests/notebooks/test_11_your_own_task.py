@@ -82,7 +82,8 @@ def test_models_play_on_the_tables_own_scale(run_notebook, tmp_path):
 def test_one_round_of_guesses_has_no_winner(run_notebook, tmp_path):
     file, _ = walkers(tmp_path, [1], tau=np.inf)
     run = run_notebook(NAME, choices_file=file)
-    assert run.states("aic") and run.states("undecided") and "predicts best" not in run.text
+    assert run.states("aic") and run.states("undecided", "random choice")
+    assert "predicts best" not in run.text
 
 
 @pytest.mark.slow
