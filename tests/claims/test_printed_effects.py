@@ -28,10 +28,8 @@ def estimates(study, kind):
 
 
 def fitted(name, formula, rows, study):
-    analysis = Analysis(name, formula, rows)
-    analysis.fits["scaled"] = fl.regress(*analysis.model(), seed=1, family="gaussian")
-    analysis.replication = compare_with_printed(analysis, study)
-    return analysis
+    analysis = Analysis(name, formula, rows, {"scaled": fl.Prior()}, seed=1)
+    return analysis, compare_with_printed(analysis, study)
 
 
 def reason(name, formula, rows, study, term="passive"):
@@ -58,20 +56,20 @@ def test_the_published_posterior_allows_for_rounding_and_the_misprinted_sign(pub
 @pytest.mark.lengthy
 def test_printed_effects_are_converted_to_the_studys_units(study):
     rows = estimates(study, "interpolation")
-    analysis, sd = fitted("interpolation", ERRORS, rows, study), rows.abs_error.std()
-    printed = analysis.replication[["printed", "printed_low", "printed_high"]] / sd
+    (analysis, compared), sd = fitted("interpolation", ERRORS, rows, study), rows.abs_error.std()
+    printed = compared[["printed", "printed_low", "printed_high"]] / sd
     assert printed.loc["quadratic"].tolist() == pytest.approx([0.47, 0.37, 0.56])
     assert printed.loc["horizon_z"].tolist() == pytest.approx([-0.16, -0.21, -0.11])
-    assert "misprint" in analysis.replication.reason["quadratic"]
-    assert analysis.verdicts().to_dict() == analysis.replication.verdict.to_dict()
+    assert "misprint" in compared.reason["quadratic"]
+    assert analysis.verdicts(compared).to_dict() == compared.verdict.to_dict()
 
-    (axes,) = posterior_figure([analysis]).axes
+    (axes,) = posterior_figure([analysis], compared).axes
     drawn = [list(line.get_xdata()) for line in axes.lines if line.get_marker() == "s"]
     np.testing.assert_allclose(drawn, printed)
     assert axes.get_yticklabels()[1].get_text() == "Passive\nlearning"
 
     scores = count_correct(study.pair_answers().query("horizon > 0"))
-    pairs = fitted("pairs", SCORES, scores, study).replication
+    _, pairs = fitted("pairs", SCORES, scores, study)
     assert pairs.printed.tolist() == pytest.approx([0.03 * scores.horizon.std(), -0.06, -1.22])
     assert pairs.log_bf.isna().tolist() == [False, True, False]  # the paper found no effect
 
@@ -87,15 +85,15 @@ def test_a_small_true_effect_replicates_though_the_wide_prior_is_against_it():
     made_up = rows.assign(estimate=rows.criterion + 12 + 0.09 * noise.std() * rows.passive + noise)
     study = replace(study, estimates=made_up[study.estimates.columns])
 
-    analysis = fitted("extrapolation", ERRORS, estimates(study, "extrapolation"), study)
+    analysis, compared = fitted("extrapolation", ERRORS, estimates(study, "extrapolation"), study)
     wide = fl.regress(*analysis.model(), fl.Prior(100, 100, 100), seed=1, test="passive")
     analysis.fits["paper"] = wide
     effect, sd = wide.parameters.loc["passive"], noise.std()
     expected = norm.logpdf(effect["mean"], 0.09 * sd, np.hypot(effect.sd, 0.0333 * sd))
     expected -= norm.logpdf(effect["mean"], 0, effect.sd)
-    assert analysis.replication.log_bf["passive"] == pytest.approx(expected, abs=0.05)
+    assert compared.log_bf["passive"] == pytest.approx(expected, abs=0.05)
     assert wide.effects.log_bf["passive"] < -np.log(10)
-    assert analysis.verdicts().to_dict() == {
+    assert analysis.verdicts(compared).to_dict() == {
         "horizon_z": "against the printed effect",
         "passive": "as printed",
         "quadratic": "against the printed effect",
@@ -108,9 +106,9 @@ def test_a_replication_test_that_fails_leaves_no_verdict(study, monkeypatch):
         raise fl.NotConverged("The quadrature did not settle.")
 
     monkeypatch.setattr(printed_effects, "exact_log_bf", fail)
-    analysis = fitted("recall", ERRORS, estimates(study, "recall"), study)
-    assert analysis.replication.status.tolist() == ["ok", "ok", "failed"]
-    assert set(analysis.verdicts().index) == {"horizon_z", "passive"}
+    analysis, compared = fitted("recall", ERRORS, estimates(study, "recall"), study)
+    assert compared.status.tolist() == ["ok", "ok", "failed"]
+    assert set(analysis.verdicts(compared).index) == {"horizon_z", "passive"}
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -159,8 +157,8 @@ def test_an_irrelevant_covariate_leaves_the_replication_test_as_it_was(study):
     ages = np.random.default_rng(1).integers(18, 70, len(study.participants))
     study = replace(study, participants=study.participants.assign(age=ages))
     rows = estimates(study, "extrapolation")
-    plain = fitted("extrapolation", ERRORS, rows, study).replication
-    adjusted = fitted("extrapolation", ERRORS + " + age", rows, study).replication
+    _, plain = fitted("extrapolation", ERRORS, rows, study)
+    _, adjusted = fitted("extrapolation", ERRORS + " + age", rows, study)
     assert adjusted.log_bf["passive"] == pytest.approx(plain.log_bf["passive"], abs=0.2)
     assert adjusted.reason.str.contains("covariates").all() and set(plain.reason) == {""}
     for term in ["age * passive", "horizon", "x1"]:

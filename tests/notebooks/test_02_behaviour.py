@@ -1,12 +1,14 @@
+import io
 import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
 import funclearn as fl
-from funclearn.bayes import exact_log_bf, summarise
+from funclearn.bayes import exact_log_bf, exact_log_evidence, summarise
 from funclearn.claims import RunTables, replicate_study
 from funclearn.datasets.published import read_published
 from funclearn.report import number
@@ -25,7 +27,7 @@ def assert_exact(effects, formula, rows):
     assert set(effects.prior) == set(PRIORS) and set(effects.rows) == {len(rows)}
     for row in effects.itertuples():
         exact = exact_log_bf(statistics, row.term.partition("[")[0], PRIORS[row.prior])
-        assert row.log_bf == pytest.approx(exact, abs=0.025)
+        assert row.log_bf == pytest.approx(exact, abs=1e-6)
 
 
 def generalised_least_squares(rows, outcome, terms):
@@ -88,15 +90,40 @@ def test_the_results_are_the_exact_ones(run, study):
     far = expected["extrapolation"][-1]
     varied = far[far.groupby("participant").estimate.transform("nunique") > 1]
     samples = run.table("without_guessers").set_index("sample")
-    assert samples.log_bf["everyone"] == central.log_bf and samples.people.is_monotonic_decreasing
+    assert samples.log_bf["everyone"] == pytest.approx(central.log_bf)
+    assert samples.people.is_monotonic_decreasing
     assert samples.people["without constant answers"] == varied.participant.nunique()
     passive = generalised_least_squares(with_z(varied), "abs_error", TERMS)[1]
     assert samples["mean"]["without constant answers"] == pytest.approx(passive, abs=0.02)
     assert "circular" in run.text and not run.findings
+    shown = run.table("passive_learning").set_index("Test")
+    assert shown.Effect["extrapolation"] == central["mean"]
+    assert shown["Log BF, replication"]["extrapolation"] == central.log_bf
 
-    recall = summarise("abs_error ~ passive + (1 | participant)", expected["recall"][-1])
-    by_hand = float(re.search(r"\*\*(\S+)\*\* by hand", run.text)[1].replace("−", "-"))
-    assert by_hand == pytest.approx(exact_log_bf(recall, "passive", PRIORS["paper"]), abs=0.02)
+
+def test_the_papers_method_agrees(run, study):
+    both = run.table("bridge_against_exact").set_index(["analysis", "term"])
+    exact = run.table("effects").query("prior == 'paper'").set_index(["analysis", "term"]).log_bf
+    assert both["Log BF, exact"].to_dict() == exact.to_dict() and (both["Its error"] > 0).all()
+    assert 0 < (gap := (both["Log BF, bridge"] - exact).abs().max()) < 0.025
+    assert run.states(number(gap, 3), 14)
+
+    far = study.estimate_errors().query("horizon > 0 and trial_type == 'extrapolation'")
+    people = far.groupby("participant")[["abs_error", "passive"]].mean()
+    evidence = exact_log_evidence(summarise("abs_error ~ passive", people), PRIORS["paper"])
+    stated = re.findall(r"\*\*(\S+)\*\* (?:by hand|±|exactly)", run.text)
+    found = [float(text.replace("−", "-").replace(",", "")) for text in stated]
+    assert found == pytest.approx([evidence] * 3, abs=0.02)
+
+
+def test_no_offered_table_holds_numbers_as_text(run):
+    offered = [o.metadata["csv"] for o in run.outputs if "csv" in o.get("metadata", {})]
+    assert len(offered) > 6
+    for csv in offered:
+        table = pd.read_csv(io.StringIO(csv.lstrip("\ufeff")))
+        assert not table.select_dtypes("str").stack().str.contains(r"\d").any()
+        numbers = table.select_dtypes("float")
+        assert (numbers.round(4) - numbers).abs().max(axis=None) > 0
 
 
 @pytest.mark.slow

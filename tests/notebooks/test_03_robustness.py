@@ -50,7 +50,7 @@ def test_the_papers_variations_are_exact(run, rows, name, count):
     table = run.table(name).query("analysis != 'Appendix C maximal'")
     assert len(table) == count and not run.notices
     for row in table.itertuples():
-        assert row.log_bf == pytest.approx(exact(rows, row, PRIORS[row.prior]), abs=0.025)
+        assert row.log_bf == pytest.approx(exact(rows, row, PRIORS[row.prior]), abs=1e-6)
 
 
 def test_interactions_are_added_to_the_terms_below_them(run, rows):
@@ -66,8 +66,8 @@ def test_interactions_are_added_to_the_terms_below_them(run, rows):
 def test_the_maximal_model_has_every_slope_and_is_weighed_the_right_way_round(run, rows):
     table, prior = rows["Appendix C"], PRIORS["paper"]
     formula = f"abs_error ~ {TERMS} + (1 + {TERMS} | participant)"
-    maximal = fl.regress(formula, table, prior, seed=99, test=["passive"], workers=1)
-    plain = fl.regress(f"abs_error ~ {TERMS}{PEOPLE}", table, prior, seed=99, test=[], workers=1)
+    maximal = fl.regress(formula, table, prior, seed=99, test=["passive"])
+    plain = fl.regress(f"abs_error ~ {TERMS}{PEOPLE}", table, prior, seed=99, test=[])
     saved = run.table("appendix_effects").set_index(["analysis", "prior", "term"]).log_bf
     again = maximal.effects.log_bf["passive"]
     assert saved["Appendix C maximal", "paper", "passive"] == pytest.approx(again, abs=0.1)
@@ -114,8 +114,6 @@ def test_the_checks(run, rows):
     assert len(at_100) == 12
     for row in at_100.itertuples():
         assert row.log_bf == pytest.approx(exact(rows, row, PRIORS["paper"]), abs=1e-3)
-    both = run.table("bridge_against_exact")
-    assert len(both) == 36 and (both.log_bf - both.exact).abs().max() < 0.025
     passes = run.table("bayes_factor_calibration").set_index("Bayes factor").Passes
     assert passes.index[passes].tolist() == ["Ours"] and run.states("1,000", "**ours**")
 

@@ -8,7 +8,8 @@ from bs4 import BeautifulSoup
 import funclearn as fl
 from funclearn.report import Page
 from funclearn.report import page as page_module
-from funclearn.report.effects import posterior_figure, show_effects
+from funclearn.report.effects import effects_table, posterior_figure, show_effects
+from funclearn.study import analyses
 from funclearn.study.analyses import Analysis, count_correct, recorded
 
 FORMULA = "abs_error ~ horizon_z + passive + quadratic + (1 | participant)"
@@ -34,11 +35,7 @@ def shown(monkeypatch):
 
 
 def fitted(formula, rows, priors=PRIORS, **options):
-    analysis = Analysis("mine", formula, rows)
-    for label, prior in priors.items():
-        with analysis.attempt(label):
-            analysis.fits[label] = fl.regress(*analysis.model(), prior, seed=1, **options)
-    return analysis
+    return Analysis("mine", formula, rows, priors, seed=1, **options)
 
 
 def test_the_horizon_is_standardised_over_the_people_who_have_every_value(errors):
@@ -50,6 +47,14 @@ def test_the_horizon_is_standardised_over_the_people_who_have_every_value(errors
     assert analysis.dropped == (errors.horizon == 27).sum() > 0
     assert analysis.people == errors.query("horizon < 27").participant.nunique()
     assert analysis.formula in repr(analysis) and f"{analysis.people} people" in repr(analysis)
+
+
+def test_the_shown_table_holds_the_fits_own_numbers(errors):
+    analysis = fitted(FORMULA, errors)
+    table = effects_table(analysis)
+    direct = {name: fl.regress(*analysis.model(), prior).effects for name, prior in PRIORS.items()}
+    assert np.array_equal(table.iloc[:, :3], direct["paper"][["mean", "hdi_low", "hdi_high"]])
+    assert table["Log BF, scaled"].tolist() == direct["scaled"].log_bf.tolist()
 
 
 def test_a_score_keeps_the_columns_that_describe_its_person(small_study):
@@ -105,10 +110,15 @@ def test_a_wide_interval_is_undecided_whatever_its_bayes_factor(n, verdict, unit
 
 
 @pytest.mark.lengthy
-def test_a_failed_fit_is_no_number_and_leaves_no_verdict(errors, shown):
-    analysis = fitted("abs_error ~ passive", errors, {"paper": PRIORS["paper"]})
-    with analysis.attempt("scaled"):
-        raise fl.NotConverged("The chains have not mixed.")
+def test_a_failed_fit_is_no_number_and_leaves_no_verdict(errors, shown, monkeypatch):
+    def regress(formula, rows, prior, **options):
+        if prior is PRIORS["scaled"]:
+            raise fl.NotConverged("The chains have not mixed.")
+        return fl.regress(formula, rows, prior, **options)
+
+    monkeypatch.setattr(analyses, "regress", regress)
+    analysis = fitted("abs_error ~ passive", errors)
+    assert analysis.verdicts().empty
     failed = analysis.effects().query("prior == 'scaled'")
     assert failed.status.tolist() == ["failed"] and failed.log_bf.isna().all()
     show_effects(Page(), analysis)

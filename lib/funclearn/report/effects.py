@@ -13,7 +13,6 @@ from scipy.stats import gaussian_kde
 
 from funclearn.claims.printed_effects import ESTIMATE, PRINTED
 from funclearn.errors import NotConverged, Unsupported
-from funclearn.numerals import bayes_factor, interval
 from funclearn.report.page import COLOURS, GREY, WIDTH, Page, literal, plain
 from funclearn.study.analyses import WIDE, Analysis, supported_signs
 
@@ -29,7 +28,12 @@ LABELS = {
 }
 
 
-def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = None) -> None:
+def show_effects(
+    page: Page,
+    analysis: Analysis,
+    baseline: Analysis | None = None,
+    printed: pd.DataFrame | None = None,
+) -> None:
     """Show what was fitted, each effect with its evidence and verdict, and what could not be done.
 
     Parameters
@@ -39,6 +43,8 @@ def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = Non
     baseline : Analysis, optional
         What `analysis` is a variation of. It then gets no verdicts of its own, and the page names
         the conclusions that differ.
+    printed : DataFrame, optional
+        The result of `claims.compare_with_printed` for this analysis.
     """
     title = _title(analysis)
     if analysis.omitted and not analysis.terms:  # nothing is missing: the study never asked this
@@ -50,12 +56,12 @@ def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = Non
             f"**{title}**: {literal(analysis.formula)}, on {len(analysis.rows):,} rows{lost} from "
             f"{analysis.people:,} people."
         )
-        table = effects_table(analysis)
+        table = effects_table(analysis, printed)
         page.table(table.drop(columns="Verdict") if baseline else table)
         if baseline:
             _show_changes(page, analysis, baseline)
-        elif len(analysis.replication):
-            _show_remarks(page, analysis, title)
+        elif printed is not None:
+            _show_remarks(page, printed[printed.index.isin(analysis.terms)], title)
     # A failure belongs to one prior; a design that cannot answer is reported once.
     failed = {p: why for p, why in analysis.problems.items() if isinstance(why, NotConverged)}
     for prior, problem in failed.items():
@@ -65,28 +71,27 @@ def show_effects(page: Page, analysis: Analysis, baseline: Analysis | None = Non
         page.skipped(title, reason)
 
 
-def effects_table(analysis: Analysis) -> pd.DataFrame:
-    """An analysis's results, as text for a reader.
+def effects_table(analysis: Analysis, printed: pd.DataFrame | None = None) -> pd.DataFrame:
+    """An analysis's results, with headings for a reader.
 
     Parameters
     ----------
     analysis : Analysis
         It must have at least one fit.
+    printed : DataFrame, optional
+        The result of `claims.compare_with_printed` for this analysis.
 
     Returns
     -------
     DataFrame
         A row per term: its estimate, the printed one if that applies, a verdict and the evidence.
     """
-    effects, printed = analysis.lead.effects, analysis.replication
-    columns = {"Effect [95% HDI]": _intervals(effects[ESTIMATE])}
-    if len(printed) and len(printed := printed[printed.status == "ok"]):
-        columns["Printed, in these units"] = _intervals(printed[PRINTED])
-        columns["Replication BF"] = printed["log_bf"].map(bayes_factor)
-    columns["Verdict"] = analysis.verdicts()
-    for prior, fit in analysis.fits.items():
-        columns[f"BF, {prior} prior"] = fit.effects["log_bf"].map(bayes_factor)
-    return pd.DataFrame(columns, effects.index).rename_axis("Term")
+    table = analysis.lead.effects[ESTIMATE].set_axis(["Effect", "95% from", "to"], axis=1)
+    tests = {f"Log BF, {prior}": fit.effects["log_bf"] for prior, fit in analysis.fits.items()}
+    if printed is not None and len(applies := printed[printed.status == "ok"]):
+        table["Printed"] = applies["printed"]
+        tests = {"Log BF, replication": applies["log_bf"], **tests}
+    return table.assign(Verdict=analysis.verdicts(printed), **tests).rename_axis("Term")
 
 
 def show_missing(page: Page, table: pd.DataFrame, what: str) -> None:
@@ -105,10 +110,9 @@ def show_missing(page: Page, table: pd.DataFrame, what: str) -> None:
         (page.failed if status == "failed" else page.skipped)(what + where, reason)
 
 
-def _show_remarks(page: Page, analysis: Analysis, title: str) -> None:
+def _show_remarks(page: Page, printed: pd.DataFrame, title: str) -> None:
     """Why a term has no replication test, or how we read its printed effect."""
-    rows = analysis.replication.query("reason != ''")
-    rows = rows[rows.index.isin(analysis.terms)]
+    rows = printed.query("reason != ''")
     for (status, reason), terms in rows.groupby(["status", "reason"], sort=False).groups.items():
         if status == "failed":
             page.failed(f"{title}, the replication test of {', '.join(terms)}", reason)
@@ -126,10 +130,6 @@ def _show_changes(page: Page, analysis: Analysis, baseline: Analysis) -> None:
         ).dropna()
         changed = _listed(gaps.index[gaps != 0].unique()) or "none"
         page.say(f"Conclusions that differ from the analysis “{baseline.name}”: **{changed}**.")
-
-
-def _intervals(ends: pd.DataFrame) -> pd.Series:
-    return ends.apply(lambda row: interval(*row), axis=1)
 
 
 def _title(analysis: Analysis) -> str:
@@ -163,13 +163,15 @@ def label(term: str) -> str:
     return plain(words[:1].upper() + words[1:] if names[0] in LABELS else words)
 
 
-def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
+def posterior_figure(analyses: Sequence[Analysis], printed: pd.DataFrame | None = None) -> Figure:
     """Figure 2: each effect's posterior above its printed interval, in SDs of the outcome.
 
     Parameters
     ----------
     analyses : sequence of Analysis
         Each one that has a fit gets a panel.
+    printed : DataFrame, optional
+        Their results from `claims.compare_with_printed`, in one table.
 
     Returns
     -------
@@ -188,7 +190,8 @@ def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
         fit, axes = analysis.lead, figure.add_subplot(rows, columns, i + 1)
         axes.set_title(f"({ascii_lowercase[i]}) {plain(_title(analysis))}", loc="left")
         sd = fit.design.y.std(ddof=1)
-        printed = analysis.replication.reindex(columns=PRINTED).dropna() / sd
+        own = pd.DataFrame() if printed is None else printed[printed.analysis == analysis.name]
+        own = own.reindex(columns=PRINTED).dropna() / sd
         for row, (term, estimate) in enumerate((fit.effects[ESTIMATE] / sd).iterrows()):
             draws = fit.posterior["posterior"]["coefficient"].sel(term=term).to_numpy().ravel() / sd
             x = np.linspace(draws.min(), draws.max(), 120)
@@ -196,8 +199,8 @@ def posterior_figure(analyses: Sequence[Analysis]) -> Figure:
             top = -row + 0.55 * density / density.max()
             axes.fill_between(x, -row, top, color=COLOURS[5], alpha=0.7, lw=0)
             (keys["This study"],) = axes.plot(estimate, [-row] * 3, **ours)
-            if term in printed.index:
-                ends = printed.loc[term]
+            if term in own.index:
+                ends = own.loc[term]
                 (keys["Printed by Jones et al."],) = axes.plot(ends, [-row - 0.17] * 3, **theirs)
         axes.axvline(0, color=GREY, lw=0.8, ls=":")
         labels = [fill(label(term), 12, break_long_words=False) for term in fit.effects.index]

@@ -1,14 +1,14 @@
 """A notebook's regression, cut down to what a study's design allows, and its results as rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from funclearn.bayes import Regression, drop_constant_terms, parse_formula
+from funclearn.bayes import Prior, Regression, drop_constant_terms, parse_formula, regress
 from funclearn.errors import NotConverged, Unsupported
 from funclearn.numerals import number
 
@@ -36,6 +36,12 @@ class Analysis:
         study with functions of its own, `function_type` replaces `quadratic`.
     rows : DataFrame
         Some of `Study.estimate_errors`, `Study.pair_answers` or `count_correct`.
+    priors : dict, optional
+        A `Prior` for each label. `regress` is called under each, and the first gives the estimates.
+    family : str
+        As for `regress`. The paper treats every outcome as a number, so that is the default.
+    **options
+        Passed on to `regress`, such as `seed` or `method`.
 
     Attributes
     ----------
@@ -46,11 +52,9 @@ class Analysis:
     rows : DataFrame
         The rows that have every value. `dropped` counts the others, and `people` their people.
     fits : dict
-        A `Regression` for each prior's label. You fill it in.
+        A `Regression` for each prior's label.
     problems : dict
-        For each label without a fit, the reason that `attempt` noted.
-    replication : DataFrame
-        A place for the result of `claims.compare_with_printed`.
+        For each label without a fit, the `Unsupported` or `NotConverged` that says why.
 
     Examples
     --------
@@ -61,7 +65,15 @@ class Analysis:
     ('abs_error ~ horizon_z', ['passive'])
     """
 
-    def __init__(self, name: str, formula: str, rows: pd.DataFrame) -> None:
+    def __init__(
+        self,
+        name: str,
+        formula: str,
+        rows: pd.DataFrame,
+        priors: Mapping[str, Prior] | None = None,
+        family: str = "gaussian",
+        **options: Any,
+    ) -> None:
         if "quadratic" not in rows:
             formula = re.sub(r"\bquadratic\b", "function_type", formula)
         rows = rows.drop(columns="horizon_z", errors="ignore")  # another analysis's may be all NaN
@@ -77,7 +89,11 @@ class Analysis:
         self.outcome, self.terms = parsed.outcome, parsed.terms
         self.fits: dict[str, Regression] = {}
         self.problems: dict[str, Unsupported | NotConverged] = {}
-        self.replication = pd.DataFrame()
+        for label, prior in (priors or {}).items():
+            try:
+                self.fits[label] = regress(*self.model(), prior, family=family, **options)
+            except (Unsupported, NotConverged) as problem:
+                self.problems[label] = problem
 
     def __repr__(self) -> str:
         size = f"{len(self.rows):,} rows from {self.people:,} people"
@@ -109,20 +125,6 @@ class Analysis:
         if self.omitted and not self.terms:
             raise Unsupported(" ".join(dict.fromkeys(self.omitted.values())))
         return self.formula, self.rows
-
-    @contextmanager
-    def attempt(self, prior: str) -> Iterator[None]:
-        """Run a `with` block. If it is unsupported or does not converge, note why and carry on.
-
-        Parameters
-        ----------
-        prior : str
-            The label under which the problem is noted.
-        """
-        try:
-            yield
-        except (Unsupported, NotConverged) as problem:
-            self.problems[prior] = problem
 
     def under(self, prior: str) -> Regression:
         """The fit under one prior. If it had a problem, that is raised again.
@@ -163,10 +165,15 @@ class Analysis:
         sizes = {"horizon_sd": self.horizon_sd, "people": self.people, "rows": len(self.rows)}
         return table.assign(**sizes, formula=self.formula)
 
-    def verdicts(self) -> pd.Series:
+    def verdicts(self, printed: pd.DataFrame | None = None) -> pd.Series:
         """Each term's verdict: that of its replication test if it has one, or else of the priors.
 
         Those must all have a fit, and agree. The paper's is not asked.
+
+        Parameters
+        ----------
+        printed : DataFrame, optional
+            The replication tests, from `claims.compare_with_printed`.
 
         Returns
         -------
@@ -177,9 +184,9 @@ class Analysis:
         verdicts = pd.Series(dtype=str)
         if len(each) and not self.problems.keys() - {WIDE}:
             verdicts = each.iloc[:, 0].where(each.nunique(axis=1) == 1, "depends on the prior")
-        if len(self.replication):
-            failed = self.replication.index[self.replication.status == "failed"]
-            tested = self.replication.dropna(subset="log_bf").verdict
+        if printed is not None and len(printed):
+            failed = printed.index[printed.status == "failed"]
+            tested = printed.dropna(subset="log_bf").verdict
             verdicts = tested.combine_first(verdicts).drop(failed, errors="ignore")
         return verdicts
 
