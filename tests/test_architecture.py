@@ -10,13 +10,14 @@ from funclearn.resources import NOTEBOOKS, ROOT
 
 LIBRARY = Path(funclearn.__file__).parent
 FILES = sorted(LIBRARY.rglob("*.py"))
-METHODS = {"bayes", "learners", "search", "confidence"}
+METHODS = {"bayes", "learners", "search", "estimates", "confidence"}
 MAY_IMPORT = {
     **{method: set() for method in METHODS},
     "_fast": set(),
     "learners": {"_fast"},
     "comparison": {"_fast", "learners"},
     "search": {"_fast", "learners", "comparison"},
+    "estimates": {"_fast", "learners", "comparison"},
     "files": set(),
     "study": {*METHODS, "files"},
     "datasets": {*METHODS, "files", "study"},

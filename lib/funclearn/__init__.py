@@ -16,6 +16,7 @@ _HOMES = {
     "jzs_log_bf": "bayes",
     "regress": "bayes",
     "judge_relation": "confidence",
+    "compare_estimate_models": "estimates",
     "compare_search_models": "search",
     "Study": "study",
     "load_study": "study",

@@ -21,5 +21,6 @@ __all__ = [
     "kwg",
     "misprints",
     "read_published",
+    "seitz2024",
     "wu2020",
 ]
