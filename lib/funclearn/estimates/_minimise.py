@@ -17,7 +17,7 @@ type Objective = Callable[[Indices, Array], Array]
 STARTS = 6  # at most, for each problem
 WITHIN = 2.0  # a dip that is this much above the survey's lowest point is not tried
 APART, CLOSE = 0.1, 0.2  # a rival end lies this far away, and at most this much higher
-TOLERANCE = 5e-5
+TOLERANCE = 3e-4  # a step that promises less than this is the last
 STEPS = 2000
 H = 1e-4  # of the finite differences
 RADIUS = 0.2  # of the longest step
@@ -64,6 +64,7 @@ def _survey(axes: int) -> tuple[Array, Indices]:
 def _descend(objective: Objective, problems: Indices, starts: Array) -> tuple[Array, Array]:
     """Newton's method within the cube, with a trust radius for each start: the ends and values."""
     points, known = starts.copy(), _expansion(objective, problems, starts)
+    onward = starts.copy()  # where each start's next step leads
     going, radius = np.arange(len(starts)), np.full((len(starts), 1), RADIUS)
     for _ in range(STEPS):
         x, here = points[going], known[going]
@@ -73,10 +74,11 @@ def _descend(objective: Objective, problems: Indices, starts: Array) -> tuple[Ar
         slope = ((gradient * free) @ basis)[:, 0]
         step = slope / np.maximum(curvature, np.abs(slope) / radius + 1e-12)
         promising = np.vecdot(slope, step) > TOLERANCE
+        trial = onward[going] = (x - ((step[:, None] @ basis.mT) * free)[:, 0]).clip(0, 1)
         if not promising.any():
-            return points, known[:, 0, 0]
-        trial = (x - ((step[:, None] @ basis.mT) * free)[:, 0])[promising].clip(0, 1)
-        going = going[promising]
+            values, last = known[:, 0, 0], objective(problems, onward[:, None])[:, 0]
+            return np.where((last < values)[:, None], onward, points), np.minimum(last, values)
+        going, trial = going[promising], trial[promising]
         there = _expansion(objective, problems[going], trial)
         better = there[:, 0, 0] < here[promising, 0, 0]
         points[going[better]], known[going[better]] = trial[better], there[better]

@@ -21,7 +21,6 @@ from funclearn.learners.task import Task, checked_bounds
 from funclearn.parallel import sweep
 
 SCORES = ["participant", "model", "log_score", "rmse", "best"]
-TAKEN = {*SCORES, "intercept", "gain", "sd", "rng", "learning", "items", "features"}
 
 
 def compare_estimate_models(
@@ -65,8 +64,8 @@ def compare_estimate_models(
         The share of held-out answers that are expected anywhere in the range, so that one slip
         cannot decide. Unless it is 0, a fit that is worse than a uniform guess gives way to that.
     sd_bounds : (float, float), optional
-        The lowest and highest SD of the noise. By default it runs from half the smallest gap
-        between answers, kept within 1/80 and 1/10 of the range, to the whole range.
+        The lowest and highest SD of the noise. By default it runs from 1/80 of the range to the
+        whole range. For whole numbers it starts no lower than 0.5, or a tenth of a short range.
     workers : int
         How many processes share the people, or -1 for one per core. It never changes a result.
     quiet : bool
@@ -87,8 +86,6 @@ def compare_estimate_models(
     """
     task, people = read_people(learning, estimates, features, outcome_range)
     answers, named = read_answers(estimates, task), with_guessing(models)
-    if taken := TAKEN & {name for model in named.values() for name in model.bounds(task)}:
-        raise InputError(f"The name {min(taken)} is used by the results: choose another")
     if not isinstance(lapse, Real) or not 0 <= lapse < 1:
         raise InputError(f"lapse must be a number from 0 to below 1, not {lapse!r}")
     for person in people:
@@ -197,9 +194,8 @@ class EstimateComparison(FittedModels[Model]):
 
 def _usual_sds(task: Task, answers: Array) -> Pair:
     """Without a floor, a model that happens to hit rounded answers could score without limit."""
-    width = np.ptp(task.outcome_range)
-    gap = np.diff(np.unique([*answers, *task.outcome_range])).min()
-    return np.clip(gap / 2, width / 80, width / 10), width
+    width, are_whole = np.ptp(task.outcome_range), (answers % 1 == 0).all()
+    return np.clip(0.5 * are_whole, width / 80, width / 10), width
 
 
 def _fit_person(

@@ -24,6 +24,7 @@ type Predictor = Callable[[Array], Array]
 type ModelLike = Model | Learner | Callable[..., Any] | str
 
 GUESSING = "guessing"
+TAKEN = {"participant", "model", "log_score", "rmse", "best", "intercept", "gain", "sd", "rng"}
 ATTENTION = (0.05, 10.0)  # the least over a feature's whole range, and the most over one step
 LENGTH_SCALE = (0.02, 10.0)  # as a share of each feature's range
 NOISE_TO_SIGNAL = 0.05  # of the GP, as SDs
@@ -153,7 +154,10 @@ def as_model(model: ModelLike) -> Model:
     if isinstance(model, str) and model in MODELS:
         return MODELS[model]
     if isinstance(model, Learner) or (callable(model) and not isinstance(model, type)):
-        return Model(memory=Learned(as_learner(model)))
+        learner = as_learner(model)
+        if taken := TAKEN & learner.free.keys():
+            raise InputError(f"The name {min(taken)} is used by the results: choose another")
+        return Model(memory=Learned(learner))
     raise InputError(f"A model is one of {list(MODELS)}, a learner or a function, not {model!r}")
 
 
