@@ -64,7 +64,7 @@ def test_the_finding(run):
     (finding,) = run.findings
     assert len(finding.split()) <= 55
     rules = best["equal weights"] + best["linear rule"]
-    assert run.states("beats", 63, rules, best.GP, best.exemplar, "undecided", f"{mistaken:.0f}")
+    assert run.states("beats", 63, rules, best.GP, best.exemplar, "not clearly", f"{mistaken:.0f}")
     assert (
         stats.ttest_rel(scores["linear rule"], scores.exemplar, alternative="greater").pvalue < 1e-4
     )
@@ -109,7 +109,7 @@ def test_the_things_to_try(run_notebook, open_data):
     run = run_notebook(NAME, tried=True, **FEW)
     # In trial 2 the pairs lie on a line, and people carried it on.
     assert run.table("joined_table2").set_index("trial").EXAM[2] == pytest.approx(0, abs=1e-6)
-    assert "dip" in set(run.table("estimates_designs").Function)
+    assert "product" in set(run.table("estimates_designs").Function)
     assert run.table("estimates_fits").query("model == 'exemplar'").gain.isna().all()
 
 
