@@ -21,10 +21,11 @@ AXES = {"coefficient": ["term"], "sigma": [], "sd": ["effect"], "correlation": [
 def summarise_draws(draws: np.ndarray, index: Any) -> pd.DataFrame:
     """The mean, SD and 95% HDI of each column of (draw, ·)."""
     # This is ArviZ's interval. Importing ArviZ would take longer than all the rest of an exact fit.
-    ordered, inside = np.sort(draws.T), int(0.95 * len(draws))
+    ordered, inside = draws.T.copy(), int(0.95 * len(draws))
+    ordered.sort()
     first = np.argmin(ordered[:, inside:] - ordered[:, :-inside], axis=1, keepdims=True)
     hdi = np.take_along_axis(ordered, first + np.array([0, inside]), axis=1)
-    return pd.DataFrame(np.column_stack([draws.mean(0), draws.std(0), hdi]), index, SUMMARY)
+    return pd.DataFrame(np.column_stack([ordered.mean(1), ordered.std(1), hdi]), index, SUMMARY)
 
 
 def _reported(matrix: pd.DataFrame) -> list[str]:
@@ -79,18 +80,18 @@ class Draws:
         chances = (w * expit(eta + spread * t) for t, w in zip(nodes, weights, strict=True))
         return sum(chances, start=np.zeros_like(eta))
 
-    def outcomes(self, eta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def outcomes(self, eta: np.ndarray, rng: np.random.Generator, rows: Any = ...) -> np.ndarray:
         if self.sigma is not None:
             return rng.normal(eta, self.sigma[:, None])
-        return rng.binomial(np.asarray(self.design.trials, dtype=int), expit(eta))
+        return rng.binomial(np.asarray(self.design.trials, dtype=int)[rows], expit(eta))
 
-    def log_likelihood(self, eta: np.ndarray) -> np.ndarray:
-        y, n = self.design.y, self.design.trials
+    def log_likelihood(self, eta: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        y, n = self.design.y[rows], self.design.trials
         if self.sigma is not None:
             sigma = self.sigma[:, None]
             return -(((y - eta) / sigma) ** 2) / 2 - np.log(np.sqrt(2 * np.pi) * sigma)
         assert n is not None
-        return log_choose(n, y) + y * eta - n * softplus(eta)
+        return log_choose(n[rows], y) + y * eta - n[rows] * softplus(eta)
 
 
 def joint_draws(
@@ -167,18 +168,29 @@ def with_rows(posterior: Any, draws: Draws, rng: np.random.Generator) -> Any:
     if labels.dtype.kind not in "iuf":  # netCDF stores numbers and text
         labels = labels.to_flat_index().map(str)
     order = np.argsort(np.array(labels.tolist()))
-    eta, _ = draws.linear_predictor(design.rows)
     trace, name = posterior.copy(), design.formula.outcome.replace("/", "÷")
     at = {axis: trace["posterior"][axis] for axis in ("chain", "draw")}
     at["row"] = np.array(labels[order].tolist())
-    outcomes = draws.outcomes(eta, rng)
-    observed = design.y[order].astype(outcomes.dtype)
+    # These two are most of a fit's memory, so they are filled a block at a time.
+    shape, is_count = (len(draws.beta), len(order)), draws.sigma is None
+    log_likelihood, outcomes = np.empty(shape), np.empty(shape, "int32" if is_count else "float32")
+    for block in _blocks(np.arange(len(order))):
+        eta, _ = draws.linear_predictor(design.rows.iloc[rows := order[block]])
+        log_likelihood[:, block] = draws.log_likelihood(eta, rows)
+        outcomes[:, block] = draws.outcomes(eta, rng, rows)
+    observed = design.y[order].astype(int if is_count else float)
     trace["observed_data"] = xr.Dataset({name: ("row", observed)}, {"row": at["row"]})
-    groups = {"log_likelihood": draws.log_likelihood(eta), "posterior_predictive": outcomes}
-    for group, values in groups.items():
-        shaped = values[:, order].reshape(len(at["chain"]), -1, len(order))
+    for group, values in {
+        "log_likelihood": log_likelihood,
+        "posterior_predictive": outcomes,
+    }.items():
+        shaped = values.reshape(len(at["chain"]), -1, len(order))
         trace[group] = xr.Dataset({name: (list(at), shaped)}, at)
     return trace
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, 1 + len(rows) // 500)
 
 
 def predict(draws: Draws, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -201,11 +213,12 @@ def predict(draws: Draws, table: pd.DataFrame, rng: np.random.Generator) -> pd.D
     if not len(complete):
         raise InputError("No row has a value for every predictor.")
     parts = []
-    for block in np.array_split(complete, 1 + len(complete) // 1000):
+    for block in _blocks(complete):
         eta, spread = draws.linear_predictor(rows.iloc[block])
         part = summarise_draws(draws.expected(eta, spread), block).drop(columns="sd")
         if draws.sigma is not None:
-            new = summarise_draws(draws.outcomes(rng.normal(eta, spread), rng), block)
+            sd = np.sqrt(spread**2 + draws.sigma[:, None] ** 2)
+            new = summarise_draws(eta + sd * rng.standard_normal(eta.shape), block)
             part = part.assign(outcome_low=new["hdi_low"], outcome_high=new["hdi_high"])
         parts.append(part)
     return pd.concat(parts).reindex(range(len(table))).set_axis(table.index)
@@ -221,8 +234,9 @@ def group_effects(draws: Draws, name: str | None) -> pd.DataFrame:
     levels, b = design.groupings[names.index(name)].levels, draws.effects[names.index(name)]
     effects = pd.Series(_reported(design.z), name="effect")
     index = levels.to_frame(index=False).merge(effects, "cross")
-    b = b @ design.to_zero[1].T
-    return summarise_draws(b.reshape(len(b), -1), pd.MultiIndex.from_frame(index))
+    blocks = (b[:, groups] @ design.to_zero[1].T for groups in _blocks(np.arange(len(levels))))
+    parts = [summarise_draws(block.reshape(len(b), -1), None) for block in blocks]
+    return pd.concat(parts).set_axis(pd.MultiIndex.from_frame(index))
 
 
 def average_predictions(draws: Draws, grid: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:

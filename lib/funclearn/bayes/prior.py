@@ -46,7 +46,7 @@ class Predictors:
 
 @dataclass(frozen=True)
 class Prior:
-    """Normal priors on the coefficients, half-Cauchy on the SDs and LKJ(1) on correlations.
+    """Normal or t priors on the coefficients, half-Cauchy on the SDs and LKJ(1) on correlations.
 
     A number is in the data's own units. Whatever is left out scales to the data. In a logistic
     model "mean y" is 0 and "SD y" is π/√3, in log odds. Those have no ceiling, so there each

@@ -113,8 +113,10 @@ class GaussianModel:
         roots = [root / sigma[:, None, None] for root in population.roots]
 
         def residual_totals(grouping: Grouping) -> np.ndarray:  # Z'r / σ as (draw, group, effect)
-            fitted = np.einsum("gec,dc->dge", _sum_outer(z, x, grouping.codes), beta)
-            return (_sum_outer(z, design.y, grouping.codes) - fitted) / sigma[:, None, None]
+            sums = _sum_outer(z, np.column_stack([x, design.y]), grouping.codes)
+            return np.tensordot(
+                np.insert(-beta, x.shape[1], 1, axis=1) / sigma[:, None], sums, (1, 2)
+            )
 
         def normal(precision: np.ndarray, shift: np.ndarray) -> np.ndarray:
             if shift.shape[-1] == 1:  # LAPACK is slow on thousands of 1 × 1 matrices
@@ -132,7 +134,7 @@ class GaussianModel:
             effects = [drawn]
         for d, root in enumerate(roots[0]):
             own[d] = normal(np.eye(len(root)) + root.T @ gram @ root, own[d] @ root) @ root.T
-        return [sigma[:, None, None] * b for b in (own, *effects)]
+        return [np.multiply(b, sigma[:, None, None], out=b) for b in (own, *effects)]
 
 
 def _mixture_summary(means: np.ndarray, sds: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
