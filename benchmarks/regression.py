@@ -1,7 +1,10 @@
 """Time a table of Bayes factors beside brms and bridgesampling, in CPU seconds.
 
 Run with `make bench`. The R side takes up to half an hour; `--ours` leaves it out. Name `gaussian`
-or `logistic` to time that table alone.
+or `logistic` to time that table alone. It ends with an error if a target is missed.
+
+Each ratio compares like with like. The first table counts from the start of the process, with
+nothing compiled on either side. A further table leaves out the compiling on both sides.
 """
 
 import json
@@ -19,6 +22,7 @@ R_ENV = HERE.parent / ".r-env"
 REFERENCE = HERE.parent / "tests" / "reference"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 REPEATS = 10
+MAX_MEGABYTES = 2000
 
 
 class Table(NamedTuple):
@@ -27,6 +31,14 @@ class Table(NamedTuple):
     terms: list[str]
     family: str
     prior: tuple[float, float, float]
+
+
+class Route(NamedTuple):
+    table: str
+    method: str | None
+    max_error: float  # of a log Bayes factor
+    first_target: int = 0  # times faster than brms; 0 only reports the ratio
+    further_target: int = 0
 
 
 TABLES = {
@@ -41,46 +53,54 @@ TABLES = {
         REFERENCE / "regression_L.csv", "correct", ["passive", "hard"], "bernoulli", (2, 1, 1)
     ),
 }
+ROUTES = {
+    "exact": Route("gaussian", None, 0.0002, 300, 2000),
+    "bridge": Route("gaussian", "bridge", 0.02),
+    "importance": Route("logistic", None, 0.05, 50),
+}
 
 
-def fit_tables(name: str, copies: int, repeats: int) -> dict:
+def fit_tables(route: str, copies: int) -> dict:
     """In a new process: fit the table, with `copies` times the participants, again and again."""
-    import numpy as np
     import pandas as pd
 
     import funclearn as fl
-    from funclearn.bayes import exact_log_bf
 
-    data, outcome, terms, family, scales = TABLES[name]
+    data, outcome, terms, family, scales = TABLES[ROUTES[route].table]
     formula, one = f"{outcome} ~ {' + '.join(terms)} + (1 | participant)", pd.read_csv(data)
     table = pd.concat(one.assign(participant=one.participant + 1000 * i) for i in range(copies))
     prior, clock, log_bfs = fl.Prior(*scales), [], []
-    for seed in range(1 + repeats):
-        fit = fl.regress(formula, table, prior, seed, family=family)
-        log_bfs.append(fit.effects.log_bf)
+    for seed in range(1 + REPEATS):
+        fit = fl.regress(formula, table, prior, seed, family=family, method=ROUTES[route].method)
+        log_bfs.append(fit.effects.log_bf.to_dict())
         clock.append(time.process_time())  # counts from the interpreter's start
-    if name == "gaussian":
-        right = {term: exact_log_bf(fit.statistics, term, prior) for term in terms}
-    else:  # for the table as it is; copies of it have no reference
-        reference = pd.read_csv(REFERENCE / "logistic_and_crossed.csv").query("family == @family")
-        right = dict(zip(reference.term, reference.log_bf, strict=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "first": clock[0],
-        "further": np.diff(clock).mean() if repeats else None,
-        "error": (pd.DataFrame(log_bfs) - pd.Series(right)).abs().max(axis=None),
-        "right": right,
+        "further": (clock[-1] - clock[0]) / REPEATS,
+        "log_bfs": log_bfs,
         "megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10),
     }
 
 
-def time_ours(name: str, cache: Path, copies: int, repeats: int) -> dict:
+def time_ours(route: str, cache: Path, copies: int) -> dict:
     settings = ONE_THREAD | {
         "PYTENSOR_FLAGS": f"base_compiledir={cache}",
         "NUMBA_CACHE_DIR": str(cache / "numba"),
     }
-    command = [sys.executable, __file__, "--fit", name, str(copies), str(repeats)]
+    command = [sys.executable, __file__, "--fit", route, str(copies)]
     return json.loads(subprocess.check_output(command, env=os.environ | settings))
+
+
+def reference_log_bfs(name: str) -> dict[str, float]:
+    """The right answers, from a quadrature that shares no code with the library."""
+    import pandas as pd
+
+    if name == "logistic":
+        rows = pd.read_csv(REFERENCE / "logistic_and_crossed.csv").query("family == 'bernoulli'")
+        return dict(zip(rows.term, rows.log_bf, strict=True))
+    logml = pd.read_csv(REFERENCE / "log_marginal_likelihoods.csv", index_col=["dataset", "model"])
+    return {t: logml.logml["A", "full"] - logml.logml["A", f"no_{t}"] for t in TABLES[name].terms}
 
 
 def time_brms(name: str, scratch: Path) -> tuple[float, dict]:
@@ -103,45 +123,62 @@ def time_brms(name: str, scratch: Path) -> tuple[float, dict]:
     subprocess.run(command, env=os.environ | settings, check=True)
     seconds = sum(os.times()[2:4]) - sum(before[2:4])
     models = pd.read_csv(scratch / "brms.csv", index_col="without")
-    print(f"brms and bridgesampling: {seconds:.0f} s\n{models.round(2)}\n", flush=True)
+    print(f"brms and bridgesampling: {seconds:.0f} s\n{models.round(2)}")
+    evidence, right = models["evidence"], reference_log_bfs(name)
+    errors = [evidence["nothing"] - evidence[term] - right[term] for term in terms]
+    print("Errors of its log BFs", ", ".join(f"{error:+.2f}" for error in errors), flush=True)
     return seconds, models.to_dict("series")
 
 
-def report(name: str) -> None:
-    print(f"\nThe {name} table", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        peer = time_brms(name, scratch) if R_ENV.is_dir() and "--ours" not in sys.argv else None
-        cold = time_ours(name, scratch, 1, 0)
-        warm, large = (time_ours(name, scratch, copies, REPEATS) for copies in (1, 10))
+def report(route: str, peer: tuple[float, dict] | None) -> list[str]:
+    """Time one route, and return the targets that it misses."""
+    name, _, max_error, first_target, further_target = ROUTES[route]
+    with tempfile.TemporaryDirectory() as cache:
+        usual, large = (time_ours(route, Path(cache), copies) for copies in (1, 10))
+    right = reference_log_bfs(name)
+    error = max(abs(fit[term] - right[term]) for fit in usual["log_bfs"] for term in right)
 
-    print(f"First table, cold cache  {cold['first']:6.2f} s")
-    for label, key in [
-        ("First table, warm cache", "first"),
-        ("Each further table     ", "further"),
-    ]:
-        print(f"{label}  {warm[key]:6.2f} s; ten times the people: {large[key]:.2f} s")
-    print(f"Peak memory {warm['megabytes']:.0f} MB; ten times the people: {large['megabytes']:.0f}")
-    print(f"Largest error of a log BF {warm['error']:.4f}")
-    if name == "gaussian":
-        print(f"  with ten times the people {large['error']:.4f}")
+    print(f"\nfunclearn, by the {route} route")
+    print(f"First table, nothing compiled  {usual['first']:7.3f} s")
+    print(f"Each further table             {usual['further']:7.3f} s")
+    print(f"  with ten times the people    {large['further']:7.3f} s")
+    print(
+        f"Peak memory {usual['megabytes']:.0f} MB; ten times the people: {large['megabytes']:.0f}"
+    )
+    print(f"Largest error of a log BF {error:.5f}", flush=True)
+    met = {"error": error <= max_error, "memory": large["megabytes"] <= MAX_MEGABYTES}
     if peer:
         seconds, models = peer
-        evidence, refit = models["evidence"], (models["sample"] + models["bridge"]).sum()
-        errors = [evidence["nothing"] - evidence[t] - bf for t, bf in warm["right"].items()]
-        print("Errors of brms's log BFs", ", ".join(f"{error:+.2f}" for error in errors))
-        print(f"Speed-up, cold cache     {seconds / cold['first']:5.0f}×")
-        print(f"Speed-up, first table    {seconds / warm['first']:5.0f}×")
-        print(f"Speed-up, further tables {seconds / warm['further']:5.0f}×")
-        print(f"  against brms without its compiling {refit / warm['further']:.0f}×")
+        uncompiled = (models["sample"] + models["bridge"]).sum()
+        for label, ratio, target in [
+            ("first table", seconds / usual["first"], first_target),
+            ("further tables", uncompiled / usual["further"], further_target),
+        ]:
+            print(f"Speed-up, {label}: {ratio:,.0f}×" + f" (target {target:,}×)" * bool(target))
+            met[label] = ratio >= target
+    return [f"{route} route, {label}" for label, is_met in met.items() if not is_met]
+
+
+def main() -> None:
+    if not R_ENV.is_dir():
+        print("Timing funclearn alone. To add brms, run\n")
+        print("    micromamba create -y -p ./.r-env -f benchmarks/r-environment.yml")
+    missed = []
+    for name in [name for name in TABLES if name in sys.argv] or TABLES:
+        print(f"\nThe {name} table", flush=True)
+        peer = None
+        if R_ENV.is_dir() and "--ours" not in sys.argv:
+            with tempfile.TemporaryDirectory() as scratch:
+                peer = time_brms(name, Path(scratch))
+        for route in ROUTES:
+            if ROUTES[route].table == name:
+                missed += report(route, peer)
+    if missed:
+        sys.exit(f"Missed: {'; '.join(missed)}.")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--fit"]:
-        print(json.dumps(fit_tables(sys.argv[2], *map(int, sys.argv[3:]))))
+        print(json.dumps(fit_tables(sys.argv[2], int(sys.argv[3]))))
     else:
-        if not R_ENV.is_dir():
-            print("Timing funclearn alone. To add brms, run\n")
-            print("    micromamba create -y -p ./.r-env -f benchmarks/r-environment.yml")
-        for name in [name for name in TABLES if name in sys.argv] or TABLES:
-            report(name)
+        main()
