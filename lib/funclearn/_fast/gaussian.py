@@ -18,10 +18,11 @@ from funclearn.errors import NotConverged
 
 LOG_2PI = float(np.log(2 * np.pi))
 SCALE_SPACING = 0.2  # of the grid, in ln λ
-RATIO_SPACING = 0.201  # in ln(σ_n / σ_f). The default bounds then fill whole vector registers
+RATIO_SPACING = 0.2  # in ln(σ_n / σ_f)
 PEAKS = 4  # at most this many are climbed,
 MARGIN = 1.0  # and none that lies this far below the best, in log likelihood
 STEPS = 1000
+BATCH = 60_000  # covariances that the grid updates together: long loops, within the cache
 
 
 # The posterior
@@ -290,29 +291,30 @@ def _survey(
     """The misfit, and the best σ_f², at each prefix, length-scale and ratio r = σ_n / σ_f.
 
     With K = σ_f² (R + r² I), the best σ_f² is yᵀ(R + r² I)⁻¹y / n, held to its bounds. Taking in
-    one observation after another serves every prefix, and all ratios advance together.
+    one observation after another serves every prefix, and many grid points advance together.
     """
-    total, width = len(y), len(ratios)
-    shape = (total + 1 - first, len(scales), width)
+    total, inputs, count = len(y), len(last), len(ratios)
+    shape = (total + 1 - first, len(scales), count)
     values, signals = np.zeros(shape), np.zeros(shape)
+    batch = min(BATCH // (inputs * inputs * count + 1) + 1, len(scales))
     # An input needs no updating after its last visit.
-    inputs = len(last)
-    covariance, mean = np.empty((inputs, inputs, width)), np.empty((inputs, width))
-    shared, gain = np.empty((inputs, width)), np.empty(width)
-    pivot, surprise = np.empty(width), np.empty(width)
-    nugget, least, most = np.empty(width), np.empty(width), np.empty(width)
-    for b in range(width):
-        nugget[b] = np.exp(2 * ratios[b])
-        least[b] = np.exp(2 * max(low[1], low[2] - ratios[b]))
-        most[b] = np.exp(2 * min(high[1], high[2] - ratios[b]))
-    for a in range(len(scales)):
-        decay = -0.5 * np.exp(-2 * scales[a])
-        for j in range(inputs):
-            mean[j] = 0.0
-            for k in range(j, inputs):
-                prior = gram[last[j], last[k]] * np.exp(decay * distance[last[j], last[k]])
-                for b in range(width):
-                    covariance[j, k, b] = prior
+    covariance = np.empty((inputs, inputs, batch * count))
+    shared, lanes = np.empty((inputs, batch * count)), np.empty((6, batch * count))
+    gain, pivot, surprise = lanes[0], lanes[1], lanes[2]
+    nugget, least, most = lanes[3], lanes[4], lanes[5]
+    for b in range(count):
+        nugget[b::count] = np.exp(2 * ratios[b])
+        least[b::count] = np.exp(2 * max(low[1], low[2] - ratios[b]))
+        most[b::count] = np.exp(2 * min(high[1], high[2] - ratios[b]))
+    for start in range(0, len(scales), batch):
+        width = min(batch, len(scales) - start) * count
+        for a in range(width // count):
+            decay = -0.5 * np.exp(-2 * scales[start + a])
+            for j in range(inputs):
+                for k in range(j, inputs):
+                    prior = gram[last[j], last[k]] * np.exp(decay * distance[last[j], last[k]])
+                    covariance[j, k, a * count : (a + 1) * count] = prior
+        mean = np.zeros((inputs, width))
         squares, log_det, done = np.zeros(width), np.zeros(width), 0
         for i in range(total):
             here = place[i]
@@ -322,10 +324,13 @@ def _survey(
                 squares[b] += surprise[b] ** 2 / pivot[b]
             for b in range(width):
                 log_det[b] += vector_log(pivot[b])
-            for b in range(width if i + 1 >= first else 0):
-                signal = min(max(squares[b] / (i + 1), least[b]), most[b])
-                fit = squares[b] / signal + log_det[b] + (i + 1) * vector_log(signal)
-                values[i + 1 - first, a, b], signals[i + 1 - first, a, b] = fit / 2, signal
+            if i + 1 >= first:
+                value = values[i + 1 - first, start:].reshape(-1)
+                signal = signals[i + 1 - first, start:].reshape(-1)
+                for b in range(width):
+                    signal[b] = min(max(squares[b] / (i + 1), least[b]), most[b])
+                    spread = log_det[b] + (i + 1) * vector_log(signal[b])
+                    value[b] = (squares[b] / signal[b] + spread) / 2
             done += last[here] == i
             for j in range(done, inputs):
                 for b in range(width):
