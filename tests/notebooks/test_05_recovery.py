@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient.exceptions import CellExecutionError
 from scipy import stats
 
 import funclearn as fl
@@ -127,7 +128,7 @@ def test_people_who_guess_in_one_condition_get_no_winner(run_notebook, swapped_f
     run = run_notebook(NAME, data=swapped_folder, recovery_agents=4, replays=5)
     assert set(run.table("recovery_winners").verdict) == {"no clear gain over chance"}
     assert run.states("none", 6)
-    assert run.table("recovery_hits").horizon.tolist() == [22] and run.findings[0].count("%") == 1
+    assert run.table("recovery_hits").horizon.tolist() == [22] and run.states("method", 22)
     assert not run.notices
 
 
@@ -139,6 +140,18 @@ def test_agents_replay_the_habits_of_a_study_that_they_made(run, study):
     assert table.study.between(table.low, table.high).mean() > 0.85
     assert table.study.between(table.low_random, table.high_random).mean() < 0.85
     assert not run.notices
+
+
+@pytest.mark.slow
+def test_agents_play_the_papers_functions_if_the_studys_are_unknown(run_notebook, tmp_path):
+    study = fl.simulate_study(3, 60, {"sum": lambda x1, x2, x3: x1 + x2 + x3})
+    people = study.participants.query("learning_type == 'active' and horizon == 5")[:3]
+    tables = (t[t.participant.isin(people.participant)] for t in (study.learning, study.estimates))
+    fl.Study(people, *tables, study.pairs[:0]).write(tmp_path / "study")
+    with pytest.raises(CellExecutionError, match="predictive check needs"):
+        run_notebook(NAME, data=str(tmp_path / "study"), out=tmp_path, recovery_agents=4)
+    assert pd.read_csv(tmp_path / "tables" / "recovery_hits.csv").horizon.tolist() == [5]
+    assert len(pd.read_csv(tmp_path / "tables" / "recovery_winners.csv")) == 48
 
 
 @pytest.mark.slow
