@@ -211,6 +211,25 @@ def test_the_summary_and_workers():
     assert compare(*tables, models=["GP", "linear rule"], quiet=True).fits.equals(result.fits)
 
 
+def test_people_with_different_items_keep_their_order_and_their_own_results():
+    learning, said = answered(people=4, repeats=2)
+    said = said.query("participant != 2 or x1 != 3").sample(frac=1, random_state=0)
+    learning = learning.query("participant != 1 or x1 < 4")
+    result = compare(learning, said)
+    assert result.fits.participant.unique().tolist() == said.participant.unique().tolist()
+    for person, own in said.groupby("participant"):
+        alone = compare(learning, own)
+        for column in ("log_score", "rmse", "sd"):
+            expected = alone.wide(column).loc[person].tolist()
+            assert result.wide(column).loc[person].tolist() == pytest.approx(expected, abs=1e-4)
+
+    def fails_for_one(seen, outcomes, items):
+        return 1 / (len(seen) == 7)
+
+    with pytest.raises(ZeroDivisionError, match="Model 'm', participant 1"):
+        compare(learning, said, models={"m": fails_for_one})
+
+
 def test_a_fit_that_does_not_converge_raises(monkeypatch):
     monkeypatch.setattr(_minimise, "STEPS", 1)
     with pytest.raises(fl.NotConverged, match="'exemplar', participant 0"):

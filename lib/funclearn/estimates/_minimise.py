@@ -10,8 +10,8 @@ from scipy.stats import qmc
 from funclearn._fast import Array, Indices
 from funclearn.errors import NotConverged
 
-# (problems, points by problem, try and axis) -> values by problem and try. Points that all the
-# problems share lack the first axis.
+# (problems, points by problem, try and axis) -> values by problem and try. The problems of one
+# family may share a single row of points.
 type Objective = Callable[[Indices, Array], Array]
 
 STARTS = 6  # at most, for each problem
@@ -23,34 +23,41 @@ H = 1e-4  # of the finite differences
 RADIUS = 0.2  # of the longest step
 
 
-def minimise(objective: Objective, count: int, axes: int) -> Array:
-    """The lowest point of each of `count` problems, which are alike enough to share their dips."""
-    problems, (survey, neighbours) = np.arange(count), _survey(axes)
-    values = objective(problems, survey)
-    is_dip = values <= values[:, neighbours].min(axis=1)
-    is_dip &= values <= values.min(axis=1, keepdims=True) + WITHIN
+def minimise(objective: Objective, families: Indices, axes: int) -> Array:
+    """The lowest point of problems 0, 1, …. A row of `families` lists some that are alike."""
+    owners, starts = zip(*(_dips(objective, family, axes) for family in families), strict=True)
+    ends, heights = _descend(objective, owner := np.concatenate(owners), np.vstack(starts))
+    order = np.lexsort((heights, owner))
+    own = order[np.searchsorted(owner[order], families.ravel())]
+    points, lowest = ends[own], heights[own]
+
+    # Each problem now tries the best end that its family has found, away from its own.
+    rivals, is_close = points.copy(), np.zeros(len(points), bool)
+    for family in families:
+        found = ends[(family[0] <= owner) & (owner <= family[-1])]
+        rise = objective(family, found[None]) - lowest[family, None]
+        is_near = np.abs(found - points[family, None]).max(axis=2) < APART
+        rise[is_near & (rise > -TOLERANCE)] = np.inf
+        rivals[family], is_close[family] = found[rise.argmin(axis=1)], rise.min(axis=1) < CLOSE
+    if len(again := np.flatnonzero(is_close)):
+        ends, heights = _descend(objective, again, rivals[again])
+        points[again[heights < lowest[again]]] = ends[heights < lowest[again]]
+    return points
+
+
+def _dips(objective: Objective, family: Indices, axes: int) -> tuple[Indices, Array]:
+    """Each problem starts from its lowest dip. Any other is tried once, where it looks best."""
+    survey, neighbours = _survey(axes)
+    values = objective(family, survey[None])
+    excess = values - values.min(axis=1, keepdims=True)
+    is_dip = (values <= values[:, neighbours].min(axis=1)) & (excess <= WITHIN)
     ranked = np.argsort(np.where(is_dip, values, np.inf), axis=1, kind="stable")[:, :STARTS]
     owner, rank = np.nonzero(np.take_along_axis(is_dip, ranked, axis=1))
-    # Each problem starts from its lowest dip. Any other is tried once, where it looks best.
     starts = ranked[owner, rank]
-    order = np.argsort(values[owner, starts] - values.min(axis=1)[owner], kind="stable")
-    tried = np.union1d(
-        np.flatnonzero(rank == 0), order[np.unique(starts[order], return_index=True)[1]]
-    )
-    owner = owner[tried]
-    ends, _ = _descend(objective, owner, survey[starts[tried]])
-
-    # Each problem now tries the best end that another has found, away from its own.
-    values = objective(problems, ends)
-    own = np.where(owner == problems[:, None], values, np.inf).argmin(axis=1)
-    points, lowest = ends[own], values[problems, own]
-    is_near = np.abs(ends - points[:, None]).max(axis=2) < APART
-    values[is_near & (values > lowest[:, None] - TOLERANCE)] = np.inf
-    again = np.flatnonzero(values.min(axis=1) < lowest + CLOSE)
-    if len(again):
-        rivals, heights = _descend(objective, again, ends[values[again].argmin(axis=1)])
-        points[again[heights < lowest[again]]] = rivals[heights < lowest[again]]
-    return points
+    order = np.argsort(excess[owner, starts], kind="stable")
+    once = order[np.unique(starts[order], return_index=True)[1]]
+    tried = np.union1d(np.flatnonzero(rank == 0), once)
+    return family[owner[tried]], survey[starts[tried]]
 
 
 @cache

@@ -1,10 +1,11 @@
 """Comparing models on people's estimates, and reading the result."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import batched
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from funclearn.estimates.tables import Person, read_answers, read_people
 from funclearn.learners.task import Task, checked_bounds
 from funclearn.parallel import sweep
 
+BATCH = 8000  # of the pairs of a fold and an item, which are held in memory at once
 SCORES = ["participant", "model", "log_score", "rmse", "best"]
 
 
@@ -95,14 +97,16 @@ def compare_estimate_models(
             )
     sds = _usual_sds(task, answers) if sd_bounds is None else checked_bounds(sd_bounds, "sd_bounds")
 
-    fit = partial(_fit_person, task, named, Settings(rescale, lapse, sds))
-    jobs = [(person, answers[person.rows]) for person in people]
-    results = map(fit, jobs) if quiet else sweep(fit, jobs, "Fitting people", workers)
-    records, parts = zip(*(pair for own in results for pair in own), strict=True)
-    fits = pd.DataFrame(records)
-    folds = pd.DataFrame({name: np.concatenate([p[name] for p in parts]) for name in parts[0]})
-    whose = fits.index.repeat([len(part["answers"]) for part in parts])
-    folds = fits.loc[whose, ["participant", "model"]].reset_index(drop=True).join(folds)
+    fit = partial(_fit_batch, task, named, Settings(rescale, lapse, sds), answers)
+    batches = list(_batches(people))
+    results = map(fit, batches) if quiet else sweep(fit, batches, "Fitting people", workers)
+    place = {person.name: i for i, person in enumerate(people)}
+    fits, folds = (
+        pd.concat(parts).sort_values(
+            "participant", key=lambda names: names.map(place), kind="stable", ignore_index=True
+        )
+        for parts in zip(*(pair for own in results for pair in own), strict=True)
+    )
 
     # A model that holds a simpler one can make the very same predictions. The simpler one wins.
     ranking = fits["log_score"] - 2 * TIE * fits.notna().sum(axis=1)
@@ -198,25 +202,40 @@ def _usual_sds(task: Task, answers: Array) -> Pair:
     return np.clip(0.5 * are_whole, width / 80, width / 10), width
 
 
-def _fit_person(
-    task: Task, models: dict[str, Model], settings: Settings, job: tuple[Person, Array]
-) -> list[tuple[dict[str, Any], dict[str, Array]]]:
-    """For each model, its row of `fits` and its columns of `folds`."""
-    person, answers = job
-    data, results = Folds(person, answers, settings.sd_bounds), []
-    items = dict(zip(feature_names(task), person.items.T, strict=True))
+def _batches(people: list[Person]) -> Iterator[list[Person]]:
+    """People with equally many items are fitted together, which changes nobody's result."""
+    by_size = defaultdict(list)
+    for person in people:
+        by_size[len(person.items)].append(person)
+    for items, alike in by_size.items():
+        yield from map(list, batched(alike, 1 + BATCH // items**2))
+
+
+def _fit_batch(
+    task: Task, models: dict[str, Model], settings: Settings, answers: Array, people: list[Person]
+) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """For each model, these people's rows of `fits` and of `folds`."""
+    data, results = Folds(people, answers, settings.sd_bounds), []
+    names, count = pd.Index([person.name for person in people]), data.items.shape[1]
+    items = dict(zip(feature_names(task), np.concatenate(data.items).T, strict=True))
     items |= {"answers": data.counts, "estimate": data.means}
     for name, model in models.items():
         try:
             parameters, held_out = fit_model(task, model, data, settings)
         except Exception as error:
-            where = f"Model {name!r}, participant {person.name}"
+            for person in people if len(people) > 1 else ():  # to find out whose fit it was
+                _fit_batch(task, {name: model}, settings, answers, [person])
+            where = f"Model {name!r}, participant {people[0].name}"
             if isinstance(error, InputError | NotConverged):
                 raise type(error)(f"{where}: {error}") from error
             error.add_note(where)
             raise
-        misses = answers - held_out["prediction"][person.item_of]
-        scores = {"log_score": held_out["log_score"].sum(), "rmse": np.sqrt(np.mean(misses**2))}
-        row = {"participant": person.name, "model": name} | scores | parameters
-        results.append((row, items | held_out))
+        whose, misses = data.item_of // count, data.answers - held_out["prediction"][data.item_of]
+        scores = {
+            "log_score": held_out["log_score"].reshape(-1, count).sum(axis=1),
+            "rmse": np.sqrt(np.bincount(whose, misses**2) / np.bincount(whose)),
+        }
+        fits = {"participant": names, "model": name} | scores | parameters
+        folds = {"participant": names.repeat(count), "model": name} | items | held_out
+        results.append((pd.DataFrame(fits), pd.DataFrame(folds)))
     return results

@@ -1,10 +1,12 @@
-"""Fitting one model to one person, in every fold at once.
+"""Fitting one model to several people with equally many items, in all their folds at once.
 
-Fold i leaves out item i, and a last fold leaves out nothing. Given a memory's predictions, the
-intercept, slopes and gain have a closed form, so only the memory's own parameters are searched.
+A person's fold i leaves out item i, and their last fold leaves out nothing. Given a memory's
+predictions, the intercept, slopes and gain have a closed form, so only the memory's own parameters
+are searched for.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,16 +28,23 @@ class Settings:
 
 
 class Folds:
-    """One person's answers, with what each fold keeps of them."""
+    """People's answers, and what each fold keeps of them. Folds run through each person in turn."""
 
-    def __init__(self, person: Person, answers: Array, sd_bounds: Pair) -> None:
-        self.person, self.answers, self.sd_bounds = person, answers, sd_bounds
-        self.counts = np.bincount(person.item_of)
-        self.means = np.bincount(person.item_of, answers) / self.counts
-        kept = 1 - np.eye(len(self.counts) + 1, len(self.counts))  # by fold and item
-        self.weights, self.sizes = kept * self.counts, kept @ self.counts
-        scatter = (answers - self.means[person.item_of]) ** 2
-        self.scatter = kept @ np.bincount(person.item_of, scatter)  # which no model can explain
+    def __init__(self, people: list[Person], answers: Array, sd_bounds: Pair) -> None:
+        self.people, self.sd_bounds, n = people, sd_bounds, len(people[0].items)
+        self.items = np.array([person.items for person in people])  # by person, item and feature
+        self.answers = np.concatenate([answers[person.rows] for person in people])
+        self.item_of = np.concatenate([person.item_of + i * n for i, person in enumerate(people)])
+        self.counts = np.bincount(self.item_of)
+        self.means = np.bincount(self.item_of, self.answers) / self.counts
+
+        self.folds = np.arange(len(people) * (n + 1)).reshape(-1, n + 1)  # by person
+        kept = 1 - np.eye(n + 1, n)
+        self.weights = (kept * self.counts.reshape(-1, 1, n)).reshape(-1, n)  # by fold and item
+        self.targets = self.means.reshape(-1, n).repeat(n + 1, axis=0)
+        self.sizes = self.weights.sum(axis=1)
+        scatter = np.bincount(self.item_of, (self.answers - self.means[self.item_of]) ** 2)
+        self.scatter = (scatter.reshape(-1, n) @ kept.T).ravel()  # which no model can explain
 
     def nll(self, folds: Indices, squares: Array) -> tuple[Array, Array]:
         """The training nll and the best SD, for a row of sums of squares in each of these folds."""
@@ -48,13 +57,13 @@ class Regression:
     """Least squares in every fold, on fixed columns and one more whose weight has bounds."""
 
     def __init__(self, data: Folds, columns: Array, gains: Pair) -> None:
-        self.data, self.gains, self.has_level = data, gains, columns[:, 0].any()
+        self.data, self.gains, self.has_level = data, gains, columns[..., 0].any()
         weighted = data.weights[:, :, None] * columns
-        sizes, axes = np.linalg.eigh(columns.T @ weighted)
+        sizes, axes = np.linalg.eigh(columns.mT @ weighted)
         # A direction in which a fold's items do not vary gets no weight.
         root = axes / np.sqrt(np.where(sizes > 1e-10 * sizes[:, -1:], sizes, np.inf))[:, None]
         self.solver = weighted @ root @ root.mT  # by fold, item and column
-        residuals = data.means - (data.means @ self.solver) @ columns.T
+        residuals = data.targets - np.matvec(columns, np.vecmat(data.targets, self.solver))
         self.squares = (data.weights * residuals**2).sum(axis=1, keepdims=True)
         self.basis = np.dstack([data.weights * residuals, weighted @ root]).mT.copy()
 
@@ -72,72 +81,79 @@ class Regression:
 
 def fit_model(
     task: Task, model: Model, data: Folds, settings: Settings
-) -> tuple[dict[str, float], dict[str, Array]]:
-    """The parameters that fit all the items, and the results for each held-out item."""
-    items, folds = data.person.items, np.arange(len(data.weights))
-    cues = model.cues(task, items)
-    plain = model.memory is not None and not settings.rescale
-    raw = np.reshape(list(cues.values()), (len(cues), len(items))).T
-    centre, spread = raw.mean(axis=0), np.where(np.ptp(raw, axis=0) > 0, np.ptp(raw, axis=0), 1)
-    level = np.full(len(items), float(bool(cues) or not plain))
-    columns = np.column_stack([level, (raw - centre) / spread])
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Each person's parameters from all their items, and the results for each held-out item."""
+    cues, plain = model.cues(task, data.items), model.memory is not None and not settings.rescale
+    has_level = bool(cues) or not plain
+    raw = np.dstack([np.full(data.items.shape[:2], float(has_level)), *cues.values()])
+    centre, spread = raw.mean(axis=1), np.ptp(raw, axis=1)
+    centre[:, 0], spread[spread == 0] = 0, 1
+    columns = ((raw - centre[:, None]) / spread[:, None]).repeat(data.folds.shape[1], axis=0)
     regression = Regression(data, columns, (float(not cues), 1) if plain else (0, MOST_GAIN))
 
     values, memory = _fit_memory(task, model, regression)
-    squares, gain = regression.add(folds, memory[:, None])
-    nll, sd = (column[:, 0] for column in data.nll(folds, squares))
-    weights = np.einsum("fi,fic->fc", data.means - gain * memory, regression.solver)
-    predictions = np.diagonal(weights @ columns.T + gain * memory).clip(*task.outcome_range)
+    squares, gain = regression.add(data.folds.ravel(), memory[:, None])
+    nll, sd = (column[:, 0] for column in data.nll(data.folds.ravel(), squares))
+    weights = np.vecmat(data.targets - gain * memory, regression.solver)
+    fitted = (np.matvec(columns, weights) + gain * memory)[data.folds]
+    predictions = fitted.diagonal(axis1=1, axis2=2).ravel().clip(*task.outcome_range)
 
-    slopes = weights[-1, 1:] / spread
-    parameters = {"intercept": weights[-1, 0] - slopes @ centre} if level.any() else {}
-    parameters |= dict(zip(cues, slopes, strict=True))
-    parameters |= {"gain": gain[-1, 0]} if model.memory and level.any() else {}
-    scores = _log_scores(task, data, predictions, sd, nll, settings.lapse)
-    held_out = {"prediction": predictions, "sd": sd[:-1], "log_score": scores}
-    return parameters | values | {"sd": sd[-1]}, held_out | {"training_nll": nll[:-1]}
+    whole, partial = data.folds[:, -1], data.folds[:, :-1].ravel()
+    own = weights[whole] / spread
+    parameters = {"intercept": own[:, 0] - np.vecdot(own, centre)} if has_level else {}
+    parameters |= dict(zip(cues, own.T[1:], strict=True))
+    parameters |= {"gain": gain[whole, 0]} if model.memory and has_level else {}
+    parameters |= dict(zip(model.bounds(task), values[whole].T, strict=True)) | {"sd": sd[whole]}
+    fit = -nll[partial] / data.sizes[partial]
+    scores = _log_scores(task, data, predictions, sd[partial], fit, settings.lapse)
+    held_out = {"prediction": predictions, "sd": sd[partial], "log_score": scores}
+    return parameters, held_out | {"training_nll": nll[partial]}
 
 
-def _fit_memory(task: Task, model: Model, regression: Regression) -> tuple[dict[str, float], Array]:
-    """The memory's parameters in the last fold, and its predictions by fold and item."""
-    data, person, bounds = regression.data, regression.data.person, model.bounds(task)
+def _fit_memory(task: Task, model: Model, regression: Regression) -> tuple[Array, Array]:
+    """In each fold, the memory's best parameters and its predictions for the items."""
+    data, bounds = regression.data, model.bounds(task)
+    nothing, each = np.empty((data.folds.size, 0)), data.folds.shape[1]
     if model.memory is None:
-        return {}, np.zeros(data.weights.shape)
-    predictor = model.memory.predictor(task, person.seen, person.outcomes, person.items)
+        return nothing, np.zeros(data.weights.shape)
+    predictors = [model.memory.predictor(task, p.seen, p.outcomes, p.items) for p in data.people]
     if not bounds:
-        return {}, predictor(np.empty((1, 0))).repeat(len(data.weights), axis=0)
+        return nothing, np.vstack([own(nothing[:1]) for own in predictors]).repeat(each, axis=0)
     low, high = np.array(list(bounds.values())).T
     # A parameter with positive bounds is searched evenly in its logarithm.
     growth = np.log(np.where(low > 0, high, 1) / np.where(low > 0, low, 1))
     width = np.where(low > 0, 0, high - low)
-    block = max(1, BLOCK // (len(person.items) * max(len(person.seen), 1)))
+    block = 1 + BLOCK // (each * (1 + max(len(person.seen) for person in data.people)))
 
     def values(points: Array) -> Array:
         return np.minimum(low * np.exp(growth * points) + width * points, high)
 
-    def predict(points: Array) -> Array:
+    def predict(folds: Indices, points: Array) -> Array:
+        """A call for each person, or each block. A single row of points serves all the folds."""
         rows = values(points).reshape(-1, len(bounds))
-        blocks = [predictor(rows[i : i + block]) for i in range(0, len(rows), block)]
-        return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks)).reshape(
-            *points.shape[:-1], -1
+        whose = (folds[: len(points)] // each).repeat(points.shape[1])
+        cuts = np.flatnonzero(
+            (np.diff(whose, prepend=-1) != 0) | (np.arange(len(rows)) % block == 0)
         )
+        parts = [predictors[whose[a]](rows[a:b]) for a, b in pairwise([*cuts, len(rows)])]
+        return np.concatenate(parts).reshape(*points.shape[:2], -1)
 
     def nll(folds: Indices, points: Array) -> Array:
-        return data.nll(folds, regression.add(folds, predict(points))[0])[0]
+        return data.nll(folds, regression.add(folds, predict(folds, points))[0])[0]
 
-    best = minimise(nll, len(data.weights), len(bounds))
-    return dict(zip(bounds, values(best[-1]), strict=True)), predict(best)
+    best = minimise(nll, data.folds, len(bounds))
+    return values(best), predict(data.folds.ravel(), best[:, None])[:, 0]
 
 
 def _log_scores(
-    task: Task, data: Folds, predictions: Array, sd: Array, nll: Array, lapse: float
+    task: Task, data: Folds, predictions: Array, sd: Array, fit: Array, lapse: float
 ) -> Array:
-    """The log density of each item's answers, under the fit that left that item out."""
-    item, anywhere = data.person.item_of, -np.log(np.ptp(task.outcome_range))
+    """The log density of each item's answers. `fit` is that of the mean training answer."""
+    item, anywhere = data.item_of, -np.log(np.ptp(task.outcome_range))
     z = (data.answers - predictions[item]) / sd[item]
     scores = -(z**2) / 2 - np.log(sd[item]) - LOG_ROOT_2PI
     if lapse:
         scores = np.logaddexp(np.log1p(-lapse) + scores, np.log(lapse) + anywhere)
         # Any model may find that the answers fall anywhere, so none beats guessing by that alone.
-        scores[(-nll < anywhere * data.sizes)[item]] = anywhere
+        scores[fit[item] < anywhere] = anywhere
     return np.bincount(item, scores)

@@ -131,7 +131,11 @@ class Model:
         if self.slopes == "shared":
             return {"slope": items @ (task.span.mean() / task.span)}
         names = [f"slope_{name}" for name in feature_names(task)]
-        return dict(zip(names, items.T, strict=True)) if self.slopes == "each" else {}
+        return (
+            dict(zip(names, np.moveaxis(items, -1, 0), strict=True))
+            if self.slopes == "each"
+            else {}
+        )
 
     def bounds(self, task: Task) -> dict[str, Pair]:
         return self.memory.bounds(task) if self.memory else {}
