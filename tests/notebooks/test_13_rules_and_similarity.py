@@ -122,8 +122,9 @@ def test_without_the_public_data(run_notebook, write_study, tmp_path):
     assert (tmp_path / "tables" / "joined_table2.csv").exists()
     assert (tmp_path / "tables" / "estimates_designs.csv").exists()
 
-    own = str(write_study(tmp_path / "study", 40))
+    own = str(write_study(tmp_path / "study", 100))
     run = run_notebook(NAME, data=own, open_data=str(nowhere), **FEW)
     assert "this study" in run.findings[0]
-    assert set(run.table("estimates_conditions").function_type) == {"linear", "quadratic"}
+    assert set(run.table("estimates_slopes").Function) == {"linear", "quadratic"}
+    assert run.table("estimates_conditions").iloc[:, 3:].sum(axis=1).round().min() >= 3
     assert [notice["what"][:4] for notice in run.notices] == ["Seit", "Seit", "Wu e"]
