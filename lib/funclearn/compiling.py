@@ -66,7 +66,7 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(no_cfunc_wrapper=True, **options)(function)
+        dispatcher = njit(**options)(function)
         # numba raises this if it can write nowhere. Each process then compiles for itself.
         with suppress(RuntimeError):
             dispatcher._cache = _ImportsCache(function)

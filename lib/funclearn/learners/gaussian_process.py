@@ -198,7 +198,7 @@ class GaussianProcess(Learner):
                 return misfits(point[0], n, n)[0]
 
             if n >= _seen_enough(seen, max(self.refit_from, 2)):  # one input says nothing about λ
-                known = dict(zip(zip(scales), values, strict=True))
+                known: dict[Point, float] = dict(zip(zip(scales), values, strict=True))
                 best.append(lowest_point([scales], known, misfit)[0])
             else:
                 best.append(np.sqrt(scales[0] * scales[-1]))
