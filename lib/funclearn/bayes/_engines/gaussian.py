@@ -118,12 +118,6 @@ class GaussianModel:
                 np.insert(-beta, x.shape[1], 1, axis=1) / sigma[:, None], sums, (1, 2)
             )
 
-        def normal(precision: np.ndarray, shift: np.ndarray) -> np.ndarray:
-            if shift.shape[-1] == 1:  # LAPACK is slow on thousands of 1 × 1 matrices
-                return rng.normal(shift / precision[..., 0], precision[..., 0] ** -0.5)
-            noise = np.matvec(np.linalg.cholesky(precision), rng.standard_normal(shift.shape))
-            return np.linalg.solve(precision, (shift + noise)[..., None])[..., 0]
-
         gram, own, effects = _sum_outer(z, z, people.codes), residual_totals(people), []
         if items:  # their effects come first, with the people's integrated out
             drawn = residual_totals(design.groupings[1])
@@ -132,8 +126,17 @@ class GaussianModel:
                 drawn[d, :, 0] = items.draw(s, t, (drawn[d] - explained)[:, 0], rng)
                 own[d] -= items.shared @ drawn[d]
             effects = [drawn]
+        (sizes, axes), groups, size = np.linalg.eigh(gram), len(gram), z.shape[1]
+        gram_root = (axes * np.sqrt(sizes.clip(0))[:, None]).transpose(1, 2, 0).copy()
         for d, root in enumerate(roots[0]):
-            own[d] = normal(np.eye(len(root)) + root.T @ gram @ root, own[d] @ root) @ root.T
+            precision = (
+                np.eye(size).reshape(-1, 1) + np.kron(root, root).T @ gram.reshape(groups, -1).T
+            )
+            inverse, _ = invert(list(precision.reshape(size, size, groups)))
+            # Noise whose covariance is the precision turns the mean into a draw.
+            of_prior, of_data = rng.standard_normal((2, size, groups))
+            shift = of_prior + root.T @ (own[d].T + (gram_root * of_data).sum(axis=1))
+            own[d] = (root @ (np.reshape(inverse, (size, size, groups)) * shift).sum(axis=1)).T
         return [np.multiply(b, sigma[:, None, None], out=b) for b in (own, *effects)]
 
 
