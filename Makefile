@@ -66,6 +66,7 @@ lint: $(ENV)
 bench: $(ENV)
 	$(BIN)/python benchmarks/regression.py
 	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/estimates.py
 
 # The only target that rewrites the committed notebooks. It ignores DATA, OUT and ARGS.
 # It takes the site's copies, where a page that lacked its public data is as it was.

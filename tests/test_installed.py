@@ -43,6 +43,7 @@ SMALL = FEW_AGENTS | {
     "pool_agents": 100,
     "paper_agents": 194,
     "account_copies": 1,
+    "design_agents": 4,
     "fresh_studies": 2,
 }
 

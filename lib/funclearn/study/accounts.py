@@ -18,7 +18,7 @@ type Array = NDArray[np.float64]
 
 LEVEL_SD = 10.0  # doubt about the average outcome, in fruits
 GUESS_SD = 7.0  # between guessers' own averages, and between one guesser's answers, as in 2018
-# Of the 98 people in the authors' study of 2018, 17 answered 0 every time and 19 more guessed.
+# Of the 98 people in the authors' 2018 study, 17 always answered 0, and about as many guessed.
 GUESSERS_2018 = {"constant": 0.17, "guessing": 0.19}
 
 

@@ -34,7 +34,11 @@ mathjax4_config = {"options": {"enableMenu": False}}
 
 default_role = "literal"
 add_module_names = False
-autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_default_options = {
+    "members": True,
+    "member-order": "bysource",
+    "inherited-members": "object,tuple,BaseException",
+}
 autodoc_typehints = "none"  # the docstrings give the types
 autodoc_preserve_defaults = True
 napoleon_custom_sections = [("Attributes", "params_style")]
