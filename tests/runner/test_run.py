@@ -69,7 +69,7 @@ def out(tmp_path, monkeypatch):
     return tmp_path / "mes résultats {1}"
 
 
-def execute_here(source, parameters, folder, stop):
+def execute_here(source, parameters, folder, stop, cores):
     """A stand-in for a kernel, which takes a second to start."""
     (folder / "notebooks").mkdir(exist_ok=True)
     shutil.copy(source.path, folder / "notebooks" / f"{source.name}.ipynb")

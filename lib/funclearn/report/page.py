@@ -137,11 +137,13 @@ class Page:
             The stamp, if it differs from the page's.
         """
         figure: Figure = plot.figure
+        _fix_layout(figure)
         if stamp := self._stamp(simulated):
             alt = f"{stamp}. {alt}"
             _write_above(figure, stamp)
-        png = _saved(figure, "png", dpi=DPI, metadata={"Software": None})
-        pdf = partial(_saved, figure, "pdf", metadata={"CreationDate": None})
+        save = partial(_saved, figure, bbox_inches=figure.get_tightbbox().padded(0.1))
+        png = save("png", dpi=DPI, metadata={"Software": None})
+        pdf = partial(save, "pdf", metadata={"CreationDate": None})
         self.picture(png, pdf, name, alt, round(figure.get_figwidth() * 100), **drawn_text(figure))
         plt.close(figure)
 
@@ -287,20 +289,25 @@ def _use_style() -> None:
     )
 
 
-def _write_above(figure: Figure, stamp: str) -> None:
-    # Saving enlarges the figure to hold the stamp, and a legend would follow its edge. So we pin
-    # each legend, but only after the layout, which makes no room for a pinned one.
+def _fix_layout(figure: Figure) -> None:
+    """Lay the figure out once, or each file would take three drawings."""
+    figure.set_dpi(DPI)
     figure.draw_without_rendering()
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
+    # Saving moves the figure's edges, and a legend would follow. So we pin each one, but only
+    # after the layout, which makes no room for a pinned legend.
     for legend in figure.legends:
         anchor = legend.get_bbox_to_anchor().transformed(figure.transFigure.inverted())
         legend.set_bbox_to_anchor(anchor, figure.transFigure)
+
+
+def _write_above(figure: Figure, stamp: str) -> None:
     top = max(1, figure.get_tightbbox().y1 / figure.get_figheight())
     figure.text(0.995, top + 0.005, stamp, ha="right", va="bottom", color=COLOURS[1], weight="bold")
 
 
 def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
-    figure.savefig(file := io.BytesIO(), format=kind, bbox_inches="tight", **options)
+    figure.savefig(file := io.BytesIO(), format=kind, **options)
     return file.getvalue()
 
 

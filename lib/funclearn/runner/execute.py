@@ -26,10 +26,13 @@ from funclearn.runner.plan import Parameters, Source, bundled, is_path
 CELL_SECONDS = 6 * 3600  # only so that a hung kernel ends
 
 
-def execute(source: Source, parameters: Parameters, folder: Path, stop: Event) -> list[Notice]:
+def execute(
+    source: Source, parameters: Parameters, folder: Path, stop: Event, cores: int
+) -> list[Notice]:
     """Run a notebook, save it under `folder`/notebooks, and return its notices.
 
-    Setting `stop` kills its kernel. It may run in any thread, beside others.
+    Setting `stop` kills its kernel. It may run in any thread, beside others, and `cores` is its
+    share of the machine.
     """
     path = folder / "notebooks" / f"{source.name}.ipynb"
     path.parent.mkdir(exist_ok=True)
@@ -56,7 +59,7 @@ def execute(source: Source, parameters: Parameters, folder: Path, stop: Event) -
                 autosave_cell_every=0,
                 progress_bar=sys.stderr.isatty() and {"desc": source.name, "leave": False},
                 stderr_file=sys.stderr,
-                kernel_manager_class=_own_kernel(log, stop),
+                kernel_manager_class=_own_kernel(log, stop, cores),
                 extra_arguments=[f"--ext={notices.__name__}"],
             )
         except RuntimeError as error:  # the kernel died, or never started
@@ -73,7 +76,7 @@ def execute(source: Source, parameters: Parameters, folder: Path, stop: Event) -
     return [notice for cell in notebook.cells for notice in _notices(cell)]
 
 
-def _own_kernel(log: BinaryIO, stop: Event) -> type[AsyncKernelManager]:
+def _own_kernel(log: BinaryIO, stop: Event, cores: int) -> type[AsyncKernelManager]:
     """A kernel of this very Python, whatever kernels the user has installed.
 
     What a cell writes still reaches the terminal. What the kernel itself writes goes to `log`.
@@ -84,7 +87,8 @@ def _own_kernel(log: BinaryIO, stop: Event) -> type[AsyncKernelManager]:
             super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, stderr=log)
+            env = os.environ | {"LOKY_MAX_CPU_COUNT": str(cores)}  # what `workers = -1` means
+            await super().start_kernel(**options, stderr=log, env=env)
             self.watcher = asyncio.create_task(self.end_when_stopped())
 
         async def end_when_stopped(self) -> None:

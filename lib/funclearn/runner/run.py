@@ -169,7 +169,9 @@ def _run_notebook(name: str, plan: Plan, folder: OutputFolder, into: Path, stop:
     _say(f"{name} …")
     before, start, copy = files_under(into), time.monotonic(), copy_of(plan, name)
     try:
-        notices = execute(plan.sources[name], plan.overrides(name), into, stop)
+        # Further workers would only wait for a core, after each had loaded the libraries.
+        cores = max(1, count_workers(-1) // min(AT_ONCE, len(plan.sources)))
+        notices = execute(plan.sources[name], plan.overrides(name), into, stop, cores)
     except Exception as error:
         notebook = into / "notebooks" / f"{name}.ipynb"
         kept = notebook.exists() and not stop.is_set()  # one that we stopped did not fail
