@@ -73,7 +73,7 @@ bench: $(ENV)
 refresh: $(ENV)
 	run=$$(mktemp -d) && trap 'rm -rf "$$run"' EXIT && \
 	  $(BIN)/funclearn run --out "$$run" $(WITH_OPEN_DATA) && \
-	  cp "$$run"/site/notebooks/*.ipynb notebooks/ && cp "$$run"/figures/confidence_trials.png docs/
+	  cp "$$run"/site/notebooks/*.ipynb notebooks/
 
 lock: $(UV)
 	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.12 \

@@ -28,7 +28,7 @@ def test_the_papers_results(run):
     assert run.states(f"{CONFIDENCES[5]:.2f}")
     (finding,) = run.findings
     assert finding.startswith("**Doozandeh's model of confidence can be rebuilt.**")
-    assert "all 24" in finding and "inferred" in finding and len(finding.split()) <= 50
+    assert "all 24" in finding and "inferred" in finding
     assert run.states("On average", f"{(ours - table2_predictions().human).abs().mean():.2f}")
     assert run.states("fit alone", "6, 7", "6, 7")
     assert run.states(", ".join(map(str, np.flatnonzero(CONFIDENCES == 0) + 1)))

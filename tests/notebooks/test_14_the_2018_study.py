@@ -49,7 +49,7 @@ def test_the_results(run, open_data):
 def test_things_to_try(run_notebook, open_data):
     run = run_notebook("14_the_2018_study", tried=True)
     informed = run.table("study2018_people").set_index("Estimates").Active["informed"]
-    assert run.states(f"{informed} searchers")
+    assert run.states(f"{informed} people who chose")
     # Such a GP knows only which cards it has seen, and pays for one parameter.
     scores = run.table("study2018_scorings").set_index(["Scored among", "GP", "People"])
     known = 1 - (np.log(27 - np.arange(22)).sum() + 1) / (22 * np.log(27))

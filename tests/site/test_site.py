@@ -89,6 +89,8 @@ def test_the_api_reference_lists_exactly_the_public_names(site, html):
     assert public <= listed
     assert all(find_spec(name) for name in listed - public)  # only the sections' own names
     assert len(public) > 100
+    assert all(entry.get("id") for entry in page.select("dl.py > dt.sig")), "described twice"
+    assert page.find(id="funclearn.search.Comparison.wide")  # inherited
 
 
 def test_a_docstring_becomes_a_list_of_parameters(site, html):

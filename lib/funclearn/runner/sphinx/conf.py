@@ -34,16 +34,12 @@ mathjax4_config = {"options": {"enableMenu": False}}
 
 default_role = "literal"
 add_module_names = False
-autodoc_default_options = {
-    "members": True,
-    "member-order": "bysource",
-    "inherited-members": "object,tuple,BaseException",
-}
+autodoc_default_options = {"member-order": "bysource"}
 autodoc_typehints = "none"  # the docstrings give the types
 autodoc_preserve_defaults = True
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_rtype = False
-toc_object_entries_show_parents = "hide"
+toc_object_entries = False  # the sidebar of every page would copy them all
 
 html_theme = "sphinx_book_theme"
 html_theme_options = {
@@ -99,7 +95,7 @@ def _reference() -> Iterator[str]:
             modules.append(name)
     public = {name: _members(name) for name in sorted(modules)}
     for module, members in public.items():
-        yield f"{module}\n{'-' * len(module)}\n\n.. automodule:: {module}\n   :no-members:"
+        yield f"{module}\n{'-' * len(module)}\n\n.. automodule:: {module}"
         homes = {name: _home(name, thing, public) or module for name, thing in members.items()}
         if links := [f":py:obj:`~{home}.{name}`" for name, home in homes.items() if home != module]:
             yield f"It offers these from other sections: {', '.join(links)}."
@@ -107,8 +103,10 @@ def _reference() -> Iterator[str]:
             if not _is_code(thing):
                 value = f"\n   :value: {thing!r}" if isinstance(thing, str | float | int) else ""
                 yield f".. py:data:: {name}{value}"
+            elif homes[name] == module and inspect.isclass(thing):
+                yield f".. autoclass:: {name}\n   :inherited-members: object,tuple,BaseException"
             elif homes[name] == module:
-                yield f".. auto{'class' if inspect.isclass(thing) else 'function'}:: {name}"
+                yield f".. autofunction:: {name}"
 
 
 def _is_code(thing: object) -> bool:
