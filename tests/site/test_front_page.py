@@ -69,7 +69,7 @@ def test_each_finding_has_its_section_and_figure_and_simulations_come_last(findi
         Article("07_real", real, "not rerun"),
         Article("10_claims", claims, "run", copy="mine.ipynb"),
     ) == [
-        "## What real people's data show",
+        "## What we found in real data",
         "A, see [it](notebooks/../docs/a.md). "
         "[Evidence: 07 Real, not rerun](notebooks/07_real.ipynb#who-wins)",
         "![A [b]](07_real_1.png)",
