@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from funclearn.errors import InputError
 
+__all__ = ["refuse_codes"]
+
 # As surveys and statistics programs write a missing value: 99, −999, 9998, 77 and so on.
 NINES = [10**n - 1 for n in range(2, 8)]
 LONG_CODES = [*(n // 9 * digit for n in NINES for digit in (6, 7, 8, 9)), 99.9, 999.9, 9999.9]
@@ -89,8 +91,19 @@ def find_codes(values: np.ndarray) -> np.ndarray:
     return suspect & (above | below) & (many | plain)
 
 
-def refuse_codes(name: str, values: np.ndarray, source: Any) -> None:
-    """`source` is what the values came from: a Series names its rows, and a list counts them."""
+def refuse_codes(name: str, values: ArrayLike, source: Any = None) -> None:
+    """Raise `InputError` at a usual code for a missing value, such as −99, far from the others.
+
+    Parameters
+    ----------
+    name : str
+        What the message calls the values.
+    values : array_like
+        Numbers.
+    source : optional
+        What they were converted from. A Series names its rows, and a list counts them.
+    """
+    source, values = values if source is None else source, np.asarray(values, float)
     if (found := np.flatnonzero(find_codes(values))).size:
         i, labelled = found[0], isinstance(source, pd.Series)
         where = f"in row {source.index[i]}" if labelled else f"at position {i + 1}"

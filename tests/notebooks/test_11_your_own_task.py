@@ -56,6 +56,13 @@ def test_the_example_finds_its_own_model_and_weights(run):
 
 def test_another_table_and_nothing_else(run_notebook, tmp_path):
     file, _ = walkers(tmp_path, ["a", "b", "c"], tau=0.8)
+    table = pd.read_csv(file)
+    table.assign(outcome=table.outcome.mask(table.index == 3, -99)).to_csv(file, index=False)
+    with pytest.raises(CellExecutionError, match="is -99 in row 5"):
+        run_notebook(NAME, choices_file=file)
+    table.assign(shown=table.shown.map({True: "TRUE", False: "FALSE"})).to_csv(
+        file, index=False, sep=";", decimal=",", encoding="utf-8-sig"
+    )  # as a German Excel saves it
     run = run_notebook(NAME, choices_file=file)
     assert not run.notices and "simulated" not in run.table("own_task_fits")
     assert run.states("10 people", "18 options") and run.states("nearness", "predicts best")
