@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from funclearn.resources import tune_own_process
+
+tune_own_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -63,7 +66,9 @@ def write_study():
 def browser():
     from playwright.sync_api import sync_playwright
 
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    # The first has no windows to draw, and so takes a third of the time.
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    found = filter(None, map(shutil.which, names))
     if not (path := next(found, None)):
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:

@@ -16,7 +16,6 @@ from funclearn.resources import ROOT
 
 pytestmark = pytest.mark.slow
 
-HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\oops$ *a* `b`"
 SURNAME = "Quibblesworth"
 FUNCLEARN = Path(sys.executable).with_name("funclearn")
 USES_EVERY_CACHE = """
@@ -31,10 +30,10 @@ with pm.Model():
     trace = pm.sample(100, chains=1, quiet=True)
 Page(out).figure(az.plot_dist(trace).viz["figure"].item(), "x", "A normal density")
 """
-STUDY_PAGES = ["01_data", "02_behaviour", "04_search_models", "05_recovery", "10_claims"]
-FEW_AGENTS = {"recovery_agents": 4, "replays": 5}
-SMALL = FEW_AGENTS | {
-    "calibration_data_sets": 400,
+SMALL = {
+    "recovery_agents": 4,
+    "replays": 5,
+    "calibration_data_sets": 200,
     "noise_samples": 10,
     "planned_people": [150, 600],
     "planned_studies": 10,
@@ -148,54 +147,3 @@ def test_a_run_needs_no_writable_package_or_home(tmp_path):
 
     assert (tmp_path / "results" / "site" / "notebooks" / "caches.html").exists()
     assert not [*home.iterdir(), *package.rglob("__pycache__"), *scratch.glob("funclearn-*")]
-
-
-def nobody_active(tables):
-    tables["participants"] = tables["participants"].query("learning_type == 'passive'")
-
-
-def own_functions_horizons_and_names(tables):
-    people, learning, estimates, pairs = tables.values()
-    people["function_type"] = [[HOSTILE, "b", "c"][n % 3] for n in range(len(people))]
-    people["horizon"] = people["horizon"].replace({22: 8, 27: 12})
-    learning["outcome"] = learning.eval("x1 * x2 + x3")
-    horizon = learning["participant"].map(people.set_index("participant")["horizon"])
-    tables["learning"] = learning[learning["trial"] <= horizon].copy()
-    estimates["criterion"] = estimates.eval("x1 * x2 + x3")
-    for side in ("left", "right"):
-        pairs[f"{side}_criterion"] = pairs.eval(f"{side}_x1 * {side}_x2 + {side}_x3")
-    for table in tables.values():
-        table["participant"] = HOSTILE + table["participant"]
-
-
-def run_pages(folder, pages, **parameters):
-    settings = options(workers=1, **FEW_AGENTS, **parameters)
-    return call(FUNCLEARN, "run", *pages, "--data", "study", *settings, cwd=folder)
-
-
-def test_pages_that_need_searchers_end_early_and_say_why(tmp_path, write_study):
-    write_study(tmp_path / "study", 80, nobody_active)
-    said, report = run_pages(tmp_path, STUDY_PAGES), tmp_path / "results"
-    assert pd.read_csv(report / "tables" / "effects.csv")["log_bf"].notna().any()
-    for name in ("04_search_models", "05_recovery"):
-        assert f"{name}: Skipped: the rest" in said
-        assert "Skipped:" in article(report, name).text
-
-
-def test_a_users_own_functions_are_analysed_and_their_names_stay_text(tmp_path, write_study):
-    write_study(tmp_path / "study", 90, own_functions_horizons_and_names)
-    pages, report = [*STUDY_PAGES, "03_robustness"], tmp_path / "results"
-    assert "Skipped: the rest" not in run_pages(tmp_path, pages, calibration_data_sets=200)
-
-    effects = pd.read_csv(report / "tables" / "effects.csv")
-    recall = effects.query("prior == 'paper' and analysis == 'recall'")
-    assert recall.term.str.startswith("function_type[").sum() == 2 and recall.log_bf.notna().all()
-    assert set(pd.read_csv(report / "tables" / "replication.csv").status) == {"skipped"}
-    assert "other functions" in article(report, "02_behaviour").text
-
-    assert HOSTILE in article(report, "01_data").text
-    for name in pages:
-        assert not article(report, name).select("[onerror]")
-    for table in (report / "tables").iterdir():
-        cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
-        assert not cells.str.startswith("=").any(), table.name

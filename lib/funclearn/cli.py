@@ -9,10 +9,11 @@ from importlib.metadata import version
 from typing import Any
 
 from funclearn.errors import InputError, RunFailed
-from funclearn.resources import user_path
+from funclearn.resources import tune_own_process, user_path
 
 
 def run(args: argparse.Namespace) -> None:
+    tune_own_process()
     from funclearn.runner.run import run
 
     parameters = dict(args.parameter) | _given(args, "data", "open_data")

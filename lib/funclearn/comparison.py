@@ -15,7 +15,7 @@ from scipy import integrate, special
 
 from funclearn._fast import Array, Indices
 from funclearn.errors import InputError, NotConverged
-from funclearn.learners.task import finite
+from funclearn.inputs import finite
 
 STEPS = 100_000
 TIE = 1e-6  # in log evidence

@@ -1,6 +1,7 @@
-"""What the methods ask of columns of data: rows that match, dates in days, and no hidden codes."""
+"""The checks of what users pass: numbers in range, rows that match, and no hidden codes."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,44 @@ LONG_CODES = [*(n // 9 * digit for n in NINES for digit in (6, 7, 8, 9)), 99.9, 
 LONG_CODES += [n - less for n in NINES for less in (1, 2)]
 CODES = np.array([9, -1, -7, -8, -9, *LONG_CODES, *np.negative(LONG_CODES)])
 MANY = 20  # values, which together show where a column ends
+
+
+def whole_number(value: Any, name: str, least: int = 0, most: float = np.inf) -> int:
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        limit = f" to {most:,}" * (most < np.inf)
+        raise InputError(f"{name} must be a whole number from {least}{limit}, not {value!r}.")
+    return int(value)
+
+
+def number_within(value: Any, name: str, least: float, most: float) -> None:
+    if not (isinstance(value, Real) and least <= float(value) <= most):
+        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+
+
+def finite_number(value: Any, name: str, above: float = -np.inf, below: float = np.inf) -> None:
+    if not (isinstance(value, Real) and above < float(value) < below):
+        limits = {"above": above, "below": below}
+        wanted = " and".join(f" {side} {x:g}" for side, x in limits.items() if np.isfinite(x))
+        raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
+
+
+def finite(values: ArrayLike, name: str) -> np.ndarray:
+    """Return `values` as floats, or say that `name` holds something else."""
+    try:
+        numbers = np.array(values, dtype=float, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers only") from error
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} holds a missing or infinite value")
+    return numbers
+
+
+def checked_bounds(bounds: ArrayLike, name: str, positive: bool = True) -> tuple[float, float]:
+    values = finite(bounds, name)
+    if values.shape != (2,) or not (0 if positive else -np.inf) < values[0] < values[1]:
+        wanted = "(lowest, highest) and positive" if positive else "(lowest, highest)"
+        raise InputError(f"{name} must be {wanted}, not {bounds!r}")
+    return float(values[0]), float(values[1])
 
 
 def require_columns(table: pd.DataFrame, name: str, needed: Iterable[Hashable]) -> None:

@@ -5,6 +5,7 @@ from html import escape
 from typing import Any, Literal
 
 from funclearn.errors import NoPublicData, NotConverged, Unsupported
+from funclearn.resources import tune_own_process
 
 SIMULATED = "Simulated data"
 TUNED = "Simulated, tuned to the printed effects"
@@ -59,6 +60,7 @@ def load_ipython_extension(shell: Any) -> None:
             notice = Notice(status, PUBLIC if isinstance(error, NoPublicData) else REST, str(error))
             shell.display_pub.publish(notice.data, notice.metadata)
 
+    tune_own_process()
     shell.events.register("post_run_cell", mark)
     formatter = shell.display_formatter.mimebundle_formatter
     formatter.for_type_by_name("matplotlib.figure", "Figure", describe)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count, product
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from scipy.stats import nct
 from funclearn.bayes import Prior, Statistics, exact_log_evidence, jzs_log_bf, summarise_people
 from funclearn.comparison import best_shares
 from funclearn.errors import InputError
+from funclearn.inputs import finite_number, whole_number
 from funclearn.parallel import sweep
 from funclearn.search import Model, Simulator, compare_search_models
 from funclearn.study import design
@@ -77,13 +77,13 @@ class Scenario:
     trials: int
 
     def __post_init__(self) -> None:
-        _require_number("The effect", self.effect)
+        finite_number(self.effect, "The effect")
         if self.effect == 0:
             raise InputError("The effect must not be 0; studies without one are simulated anyway.")
-        _require_number("The SD between trials", self.trial_sd, above=0)
+        finite_number(self.trial_sd, "The SD between trials", above=0)
         if self.person_sd != 0:
-            _require_number("The SD between people, unless 0,", self.person_sd, above=0)
-        _whole_numbers("The number of trials", [self.trials], least=2)
+            finite_number(self.person_sd, "The SD between people, unless 0,", above=0)
+        whole_number(self.trials, "The number of trials", least=2)
 
     @property
     def mean_sd(self) -> float:
@@ -151,8 +151,8 @@ def simulate_evidence(
     >>> evidence_rates(evidence, 10).query("truth == 'effect'")["rate"].tolist()
     [1.0, 0.0, 0.0]
     """
-    _whole_numbers("The number of studies", [studies], least=1)
-    cells = product(TRUTHS, _whole_numbers("The numbers of people", sizes, least=4))
+    whole_number(studies, "The number of studies", least=1)
+    cells = product(TRUTHS, _sizes(sizes, "Each number of people", least=4))
     job = partial(_studies, scenario, priors, studies, seed)
     return pd.concat(sweep(job, cells, "Simulating studies", workers, scheduler), ignore_index=True)
 
@@ -191,7 +191,7 @@ def evidence_rates(evidence: pd.DataFrame, threshold: float) -> pd.DataFrame:
     DataFrame
         A row per truth, prior, people and outcome, with its `rate` and Monte Carlo `error`.
     """
-    _require_number("The threshold for strong evidence", threshold, above=1)
+    finite_number(threshold, "The threshold for strong evidence", above=1)
     for_truth = evidence.log_bf.where(evidence.truth == "effect", -evidence.log_bf)
     strong, misleading = for_truth >= np.log(threshold), for_truth <= -np.log(threshold)
     kinds = {"strong": strong, "weak": ~strong & ~misleading, "misleading": misleading}
@@ -204,7 +204,7 @@ def evidence_rates(evidence: pd.DataFrame, threshold: float) -> pd.DataFrame:
 @cache
 def critical_t(people: int, threshold: float) -> float:
     """The paired t at which the JZS Bayes factor reaches `threshold`."""
-    _require_number("The threshold for strong evidence", threshold, above=1, below=1e9)
+    finite_number(threshold, "The threshold for strong evidence", above=1, below=1e9)
     return float(brentq(lambda t: jzs_log_bf(t, people) - np.log(threshold), 0, 1e12, maxiter=500))
 
 
@@ -234,8 +234,8 @@ def people_needed(d: float, threshold: float, target: float) -> int:
     >>> people_needed(d=0.46, threshold=10, target=0.8)
     74
     """
-    _require_number("d", d, above=0.05)
-    _require_number("The target rate", target, above=0, below=1)
+    finite_number(d, "d", above=0.05)
+    finite_number(target, "The target rate", above=0, below=1)
 
     def is_enough(people: int) -> bool:
         return paired_power(d, people, threshold) >= target
@@ -284,8 +284,8 @@ def simulate_pool(
     DataFrame
         Each model's pseudo-R² (columns) by number of cards, agent and true model (index).
     """
-    _whole_numbers("The number of agents", [agents], least=50)
-    horizons = _whole_numbers("The numbers of cards", horizons, 2, len(design.LEARNING_CARDS))
+    whole_number(agents, "The number of agents", least=50)
+    horizons = _sizes(horizons, "Each number of cards", 2, len(design.LEARNING_CARDS))
     players = Population(tau, beta, spread, mix).draw(agents, np.random.default_rng(seed))
     players["function_type"] = np.resize(list(design.FUNCTIONS), agents)
     games = _monster_task(workers, scheduler).play(players.assign(horizon=horizons[-1]), seed)
@@ -325,7 +325,7 @@ def comparison_rates(
         over resampled pools, so it includes the luck of the pool, which more studies would not
         reduce. It is never put below the binomial error of a sample as large as the pool.
     """
-    sizes = _whole_numbers("The numbers of searchers", sizes, least=4, most=2_000)
+    sizes = _sizes(sizes, "Each number of searchers", least=4, most=2_000)
     rivals, rows = pool.columns.drop(FAVOURITE), []
     for cards, r2 in pool.groupby("cards"):
         leads = r2[[FAVOURITE]].to_numpy() - r2[rivals].to_numpy()  # (agent, rival)
@@ -479,21 +479,12 @@ def smallest_sufficient(rates: pd.DataFrame, target: float) -> float:
     float
         That number of people, or NaN if the largest size falls short.
     """
-    _require_number("The target rate", target, above=0, below=1)
+    finite_number(target, "The target rate", above=0, below=1)
     ordered = rates.sort_values("people", ascending=False)
     return ordered.people[(ordered.rate >= target).cummin()].min()
 
 
-def _require_number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> None:
-    if not (isinstance(value, Real) and above < float(value) < below):
-        limits = {"above": above, "below": below}
-        wanted = " and".join(f" {side} {x:g}" for side, x in limits.items() if np.isfinite(x))
-        raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
-
-
-def _whole_numbers(name: str, values: Any, least: int, most: int = 1_000_000) -> list[int]:
+def _sizes(values: Any, name: str, least: int, most: int = 1_000_000) -> list[int]:
     """One whole number or several, in order and without repeats."""
-    listed = np.ravel(np.array(values, dtype=object))
-    if not len(listed) or not all(isinstance(v, Integral) and least <= v <= most for v in listed):  # type: ignore[operator]
-        raise InputError(f"{name} must be whole, from {least} to {most:,}, not {values!r}.")
-    return sorted(set(map(int, listed)))
+    listed = np.ravel(np.array(values, dtype=object)).tolist() or [values]
+    return sorted({whole_number(value, name, least, most) for value in listed})

@@ -1,8 +1,10 @@
 """Where things are: the bundled notebooks and numbers, the user's files, and the caches."""
 
 import atexit
+import gc
 import os
 import shutil
+import sys
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -34,3 +36,10 @@ def use_writable_caches() -> None:
         os.environ.setdefault(name, f"{folder}/{name.lower()}")
     if "compiledir" not in (flags := os.environ.get("PYTENSOR_FLAGS", "")):
         os.environ["PYTENSOR_FLAGS"] = f"base_compiledir='{folder}/pytensor',{flags}"
+
+
+def tune_own_process() -> None:
+    """Save seconds in each process that a run starts. A user's own Python is left as it is."""
+    gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
+    # jsonschema would build this grammar as it loads, to check a format that no notebook has.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -11,6 +11,8 @@ from pymc.distributions import transforms
 from scipy import integrate, special, stats
 
 from funclearn import InputError, NotConverged, bridge_sample
+from funclearn.bayes._engines.pymc_density import checked_density
+from funclearn.bayes.bridge import bridge
 
 pytestmark = pytest.mark.lengthy
 
@@ -95,8 +97,11 @@ def test_conjugate_counts_from_pymcs_own_nuts_with_a_declared_potential():
 def test_reported_error_matches_the_spread_of_fifty_fresh_nuts_runs():
     model = normal_model()
     compiled = nutpie.compile_pymc_model(model)
-    traces = (nutpie.sample(compiled, draws=400, seed=s, progress_bar=False) for s in range(50))
-    runs = [bridge_sample(model, trace, seed=seed) for seed, trace in enumerate(traces)]
+    trace = nutpie.sample(compiled, draws=400, chains=200, cores=1, seed=1, progress_bar=False)
+    density, draws = checked_density(model, trace, ())
+    runs = [
+        bridge(density, own, np.random.default_rng(k)) for k, own in enumerate(np.split(draws, 50))
+    ]
     misses = np.array([run.log_marginal_likelihood for run in runs]) - NORMAL_EVIDENCE
     assert 1 / 1.5 < np.mean([run.standard_error for run in runs]) / misses.std(ddof=1) < 1.5
     assert abs(misses.mean()) < 3.5 * misses.std() / np.sqrt(50)

@@ -118,7 +118,7 @@ def test_sensitivity_changes_only_the_tested_term(reference):
 
 @pytest.mark.parametrize("scale", [0, -1, np.inf, np.nan, "100", {"w": 0}])
 def test_a_bad_prior_scale_is_refused(scale):
-    with pytest.raises(InputError, match="positive and finite"):
+    with pytest.raises(InputError, match="finite number above 0"):
         Prior(coefficient_sd=scale)
 
 

@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 import funclearn as fl
 from funclearn.claims import compare_with_printed, printed_effects, published_posterior
-from funclearn.claims.printed_effects import departures, replication_verdict
+from funclearn.claims.printed_effects import departures, replication_verdict, term_departure
 from funclearn.report.effects import label, posterior_figure
 from funclearn.study.analyses import Analysis, count_correct
 
@@ -35,7 +35,7 @@ def fitted(name, formula, rows, study):
 def reason(name, formula, rows, study, term="passive"):
     analysis = Analysis(name, formula, rows)
     analysis.fits["scaled"] = None  # whether an effect applies does not depend on its estimate
-    return next(departures(analysis, study, term), "")
+    return next(departures(analysis, study), "") or term_departure(analysis, term)
 
 
 def test_the_published_posterior_allows_for_rounding_and_the_misprinted_sign(published):

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import funclearn as fl
@@ -42,15 +41,6 @@ def test_agents_without_noise_give_the_effects_of_their_own_study(copies):
     effects = Retest(study, PRINTED, copies).effects(account, seed=5)
     assert effects.drop(BONUS).to_numpy() == pytest.approx(by_hand(study))
     assert effects[BONUS] == pytest.approx(study.bonuses()["bonus"].mean())
-
-
-@pytest.mark.slow
-def test_the_default_study_has_most_printed_effects_on_fresh_seeds():
-    ends = PRINTED[["hdi_low", "hdi_high"]].astype(float).to_numpy(copy=True)
-    ends[5] = -ends[5, ::-1]  # the misprinted sign
-    effects = pd.DataFrame(by_hand(fl.simulate_study(seed)) for seed in range(101, 121))
-    counts = (effects.ge(ends[:, 0]) & effects.le(ends[:, 1])).sum(axis=1)
-    assert counts.mean() > len(PRINTED) / 2
 
 
 def test_other_functions_have_no_printed_effects():

@@ -12,6 +12,7 @@ import nbformat
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
@@ -19,10 +20,16 @@ import funclearn as fl
 from funclearn.resources import NOTEBOOKS
 
 SAMPLED = "nbval-ignore-output"  # the tag of a cell whose numbers differ between machines
+# PDFs take a tenth of a run, and test_page.py and test_installed.py make real ones.
 AFRESH = """
+import os, funclearn.resources
+funclearn.resources.tune_own_process()
+from matplotlib import pyplot
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
+FigureCanvasPdf.print_pdf = lambda *args, **options: None
+pyplot.close("all")
+os.chdir({folder!r})
 %reset -f
-__import__("matplotlib.pyplot").pyplot.close("all")
-__import__("os").chdir({folder!r})
 """
 
 
@@ -66,6 +73,14 @@ class Run:
             or BeautifulSoup(data.get("text/html", ""), "html.parser").get_text(" ")
             for data in shown
         )
+
+    @property
+    def html(self):
+        """What a browser would be given for the computed prose, tables and notices."""
+        shown = [output.get("data", {}) for output in self.outputs]
+        prose = [MarkdownIt().render(data.get("text/markdown", "")) for data in shown]
+        tables = [data.get("text/html", "") for data in shown]
+        return BeautifulSoup("".join(prose + tables), "html.parser")
 
     @property
     def notices(self):

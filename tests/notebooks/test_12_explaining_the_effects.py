@@ -20,6 +20,11 @@ def test_only_an_expected_rise_gives_the_largest_effect(run):
     assert cost["Expects a rise"] > 4 and abs(cost["No direction"]) < 2
 
 
+def test_the_default_study_has_most_printed_effects_on_fresh_seeds(run):
+    accounts = run.table("explaining_accounts").set_index("Parameter")
+    assert accounts["Default study"]["Inside, of 17"] > 17 / 2
+
+
 @pytest.mark.slow
 def test_things_to_try(run_notebook):
     run = run_notebook(NAME, tried=True, seed=3, **QUICK)

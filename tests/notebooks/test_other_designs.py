@@ -1,8 +1,19 @@
-"""The pages that take a user's study, on designs that lack something."""
+"""The pages that take a user's study, on designs that are not the paper's."""
 
+from pathlib import Path
+
+import pandas as pd
 import pytest
+from nbclient.exceptions import CellExecutionError
+
+from funclearn.confidence import compare_variants, confidence_errors
+from funclearn.datasets.doozandeh import table2_pairs
+from funclearn.tasks import collect
 
 pytestmark = pytest.mark.slow
+
+HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\oops$ *a* `b`"
+RECORDS = Path(__file__).parents[1] / "tasks" / "scripted_records_v1"
 
 
 def skipped(run):
@@ -48,3 +59,65 @@ def test_active_learners_on_one_function_without_pairs(run_notebook, write_study
 
     run_notebook("05_recovery", recovery_agents=4, replays=5, **study)
     run_notebook("10_claims", **study)
+
+
+def test_pages_that_need_searchers_end_early_and_say_why(run_notebook, write_study, tmp_path):
+    def nobody_active(tables):
+        tables["participants"] = tables["participants"].query("learning_type == 'passive'")
+
+    study = {"data": str(write_study(tmp_path / "study", 80, nobody_active)), "out": tmp_path}
+    run_notebook("01_data", **study)
+    for name, few in {"04_search_models": {}, "05_recovery": {"recovery_agents": 4}}.items():
+        with pytest.raises(CellExecutionError, match="Unsupported: No active learner"):
+            run_notebook(name, **few, **study)
+    claims = run_notebook("10_claims", **study).table("claims").set_index("key")
+    assert claims.replication["searchers"] == "0"
+
+
+def own_functions_horizons_and_names(tables):
+    people, learning, estimates, pairs = tables.values()
+    people["function_type"] = [[HOSTILE, "b", "c"][n % 3] for n in range(len(people))]
+    people["horizon"] = people["horizon"].replace({22: 8, 27: 12})
+    learning["outcome"] = learning.eval("x1 * x2 + x3")
+    horizon = learning["participant"].map(people.set_index("participant")["horizon"])
+    tables["learning"] = learning[learning["trial"] <= horizon].copy()
+    estimates["criterion"] = estimates.eval("x1 * x2 + x3")
+    for side in ("left", "right"):
+        pairs[f"{side}_criterion"] = pairs.eval(f"{side}_x1 * {side}_x2 + {side}_x3")
+    for table in tables.values():
+        table["participant"] = HOSTILE + table["participant"]
+
+
+def test_own_functions_are_analysed_and_names_stay_text(run_notebook, write_study, tmp_path):
+    folder = write_study(tmp_path / "study", 90, own_functions_horizons_and_names)
+    study = {"data": str(folder), "out": tmp_path}
+    runs = [
+        data := run_notebook("01_data", **study),
+        behaviour := run_notebook("02_behaviour", **study),
+        run_notebook("03_robustness", calibration_data_sets=200, **study),
+        run_notebook("04_search_models", hierarchical=False, **study),
+        run_notebook("05_recovery", recovery_agents=4, replays=5, **study),
+        run_notebook("10_claims", **study),
+    ]
+    recall = behaviour.table("effects").query("prior == 'paper' and analysis == 'recall'")
+    assert recall.term.str.startswith("function_type[").sum() == 2 and recall.log_bf.notna().all()
+    assert set(behaviour.table("replication").status) == {"skipped"}
+    assert "other functions" in behaviour.text
+
+    assert HOSTILE in data.html.text
+    assert not any(run.html.select("[onerror]") for run in runs)
+    for table in (tmp_path / "tables").iterdir():
+        cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
+        assert not cells.str.startswith("=").any(), table.name
+
+
+def test_one_persons_records_from_the_browser_tasks(run_notebook, tmp_path):
+    collect(RECORDS, folder := tmp_path / "study")
+    assert run_notebook("01_data", data=str(folder)).table("bonuses").bonus.tolist() == [0.38]
+    models = run_notebook("04_search_models", data=str(folder)).table("search_models")
+    assert models["n"].tolist() == [1] * 6 and "simulated" not in models
+    ratings = folder / "ratings.csv"
+    run = run_notebook("06_confidence", noise_samples=5, ratings_file=str(ratings))
+    errors = run.table("confidence_errors").set_index("variant")["error"]
+    direct = confidence_errors(compare_variants(table2_pairs()), pd.read_csv(ratings))
+    assert errors.to_dict() == pytest.approx(direct.to_dict())

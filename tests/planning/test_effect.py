@@ -96,5 +96,5 @@ def test_a_bad_scenario_is_refused(bad):
 
 @pytest.mark.parametrize(("sizes", "studies"), [([], 5), ([3], 5), ([20.5], 5), ([20], 0)])
 def test_a_bad_grid_is_refused(sizes, studies):
-    with pytest.raises(fl.InputError, match="must be whole"):
+    with pytest.raises(fl.InputError, match="must be a whole number"):
         planning.simulate_evidence(SCENARIO, sizes, PRIOR, studies, seed=1)

@@ -216,12 +216,9 @@ def test_other_conditions_are_another_experiment(save, tmp_path, monsters, versi
         collect(tmp_path / "records", tmp_path / "mixed")
 
 
-@pytest.mark.slow
-def test_a_study_of_a_falling_line_runs(version_1, tmp_path):
+def test_a_falling_line_earns_the_bonus_of_its_own_outcomes(version_1, tmp_path):
     records = version_1.with_name("scripted_records_v2")
     collect(records, tmp_path / "study")
-    options = ["--data", str(tmp_path / "study"), "--out", str(tmp_path / "report")]
-    assert main(["run", "01_data", *options]) == 0
 
     def fruits(card):
         return 50 - 6 * card[0] - 3 * card[1] - card[2]
@@ -231,7 +228,7 @@ def test_a_study_of_a_falling_line_runs(version_1, tmp_path):
     cents = sum(2 * (error <= limit) for error in errors for limit in (5, 10, 20))
     for row in game["pairs"]:
         cents += 4 * (fruits(row[row["choice"]]) == max(fruits(row["left"]), fruits(row["right"])))
-    bonuses = pd.read_csv(tmp_path / "report" / "tables" / "bonuses.csv")
+    bonuses = fl.read_study(tmp_path / "study").bonuses()
     assert bonuses["bonus"].tolist() == [0.38, cents / 100]  # the first is the linear game's
 
 

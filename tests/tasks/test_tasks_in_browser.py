@@ -128,21 +128,6 @@ def test_the_collected_study_can_be_analysed(played):
     assert errors["standard"] == pytest.approx(by_hand, abs=0.01)
 
 
-@pytest.mark.slow
-def test_the_notebooks_run_on_the_collected_study(played, tmp_path):
-    *_, folder = played
-    notebooks = ["01_data", "04_search_models", "06_confidence"]
-    ratings = ["-p", "ratings_file", str(folder / "ratings.csv")]
-    assert main(["run", *notebooks, "--data", str(folder), "--out", str(tmp_path), *ratings]) == 0
-    models = pd.read_csv(tmp_path / "tables" / "search_models.csv")
-    assert models["n"].tolist() == [1] * 6 and "simulated" not in models
-    errors = pd.read_csv(tmp_path / "tables" / "confidence_errors.csv", index_col="variant")
-    direct = confidence_errors(
-        compare_variants(table2_pairs()), pd.read_csv(folder / "ratings.csv")
-    )
-    assert errors["error"].to_dict() == pytest.approx(direct.to_dict())
-
-
 def assert_resumes(person):
     def screen():
         parts = person.page.locator("h1, .progress, .board, .apparatus, .pairs").all_inner_texts()

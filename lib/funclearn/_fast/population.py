@@ -194,7 +194,7 @@ def sample_population(
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
     )
     # A posterior that is nearly normal needs only short paths. A harder one pays for a slower go.
-    target_accept, maxdepth = 0.75, 3
+    target_accept, maxdepth = 0.75, 4
     for attempt in range(ATTEMPTS):
         trace = nutpie.sample(
             sampler,

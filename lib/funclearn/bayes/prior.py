@@ -9,6 +9,7 @@ import numpy as np
 from funclearn.bayes.design import Design
 from funclearn.bayes.formulas import INTERCEPT
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import finite_number
 
 EFFECT_SD = 0.5  # of the default prior, in SDs of the outcome
 LEVEL_SD = 2.5
@@ -82,8 +83,8 @@ class Prior:
         sds = self.coefficient_sd
         scales = list(sds.values()) if isinstance(sds, Mapping) else [sds]
         for scale in [self.intercept_sd, self.sd_scale, *scales]:
-            if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
-                raise InputError(f"A prior's scale must be positive and finite, not {scale!r}.")
+            if scale is not None:
+                finite_number(scale, "A prior's scale", above=0)
         means = {} if self.coefficient_mean is None else self.coefficient_mean
         if not isinstance(means, Mapping) or not all(
             isinstance(mean, Real) and np.isfinite(float(mean)) for mean in means.values()

@@ -25,9 +25,12 @@ from funclearn.bayes.formulas import AT_ZERO
 from funclearn.bayes.predict import Draws
 from funclearn.bayes.prior import Prior, checked_prior
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import whole_number
 from funclearn.parallel import count_workers, sweep
 
 MAX_WORKERS = 4  # each spends seconds and 400 MB on loading PyMC
+FEW_DRAWS = 500  # of each chain
+MAX_POINTWISE = 50_000_000  # draws times rows, which take 600 MB in `to_arviz`
 SIDES = {"positive": 1, "negative": -1}
 
 
@@ -106,18 +109,15 @@ def regress(
     design, test = model.design, [test] if isinstance(test, str) else test
     test = design.formula.terms if test is None else list(map(model.predictors.find_term, test))
     if draws is None:
-        draws = 500 if design.z.shape[1] < 2 else 1500
-    if isinstance(seed, Real) and not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"The seed is a whole number from 0, not {seed!r}.")
-    if not isinstance(draws, int | np.integer) or draws < 100:
-        raise InputError(f"`draws` must be a whole number of at least 100, not {draws!r}.")
+        draws = FEW_DRAWS * (1 if design.z.shape[1] < 2 else 3)
+    if isinstance(seed, Real):
+        whole_number(seed, "The seed")
+    draws = whole_number(draws, "`draws`", 100)
 
     rng = np.random.default_rng(seed)
     lacking = [None, *dict.fromkeys(test)]
     jobs = zip(lacking, rng.spawn(len(lacking)), strict=True)
-    fits = sweep(
-        lambda job: model.sample(job[0], int(draws), job[1]), jobs, "Fitting models", workers
-    )
+    fits = sweep(lambda job: model.sample(job[0], draws, job[1]), jobs, "Fitting models", workers)
     samples = dict(zip(lacking, fits, strict=True))
     evidence, reduced = fits[0].evidence, {term: samples[term].evidence for term in test}
 
@@ -337,12 +337,19 @@ class Regression:
     def to_arviz(self) -> Any:
         """Add each row's log likelihood and predictive draws, given its group, to `posterior`.
 
+        To fit in memory, a large table's chains are thinned, but never below 500 draws each.
+
         Returns
         -------
         xarray.DataTree
             Rows are sorted by the table's labels, because ArviZ pairs them by position.
         """
-        return predict.with_rows(self.posterior, self.draws, self._rng(3))
+        chains, length, _ = self._variables["coefficient"].shape
+        step = max(1, min(-(-chains * length * self.rows // MAX_POINTWISE), length // FEW_DRAWS))
+        kept = {name: values[:, ::step] for name, values in self._variables.items()}
+        draws = predict.joint_draws(self.design, kept, self.draws.draw_effects)
+        thinned = self.posterior.isel(draw=slice(None, None, step))
+        return predict.with_rows(thinned, self.draws if step == 1 else draws, self._rng(3))
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, purpose])

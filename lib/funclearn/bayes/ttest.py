@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp, stdtr
 
 from funclearn.errors import InputError, Unsupported
-from funclearn.inputs import match_rows, refuse_codes
+from funclearn.inputs import finite_number, match_rows, refuse_codes
 
 
 def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5) -> float:
@@ -45,8 +45,7 @@ def jzs_log_bf(t: float, n1: int, n2: int | None = None, scale: float = 2**-0.5)
         raise InputError(f"Sample sizes must be whole and leave a degree of freedom, not {sizes}.")
     if np.ndim(t) or isinstance(t, str) or not abs(t) < 1e100:
         raise InputError(f"t must be one finite number, below 1e100 in size, not {t!r}.")
-    if not 0 < scale < np.inf:
-        raise InputError(f"The scale must be positive and finite, not {scale}.")
+    finite_number(scale, "The scale", above=0)
     n = 1 / sum(1 / size for size in sizes)
     # In log g the integrand is smooth and dies at both ends, so an even sum is exact to rounding.
     step = 0.05

@@ -95,11 +95,13 @@ def compare_with_printed(
         thing as the paper.
     """
     effects = read_published().effects
+    effects = effects[effects.analysis == analysis.name]
+    departure = next(departures(analysis, study), None) if len(effects) else None
     rows: list[dict[str, Any]] = []
-    for effect in effects[effects.analysis == analysis.name].itertuples():
+    for effect in effects.itertuples():
         term = "horizon_z" if effect.term == "horizon" else effect.term
         with recorded(rows, analysis=analysis.name, term=term) as row:
-            if reason := next(departures(analysis, study, term), None):
+            if reason := departure or term_departure(analysis, term):
                 raise Unsupported(reason)
             fit, unit = analysis.lead, _unit(effect, analysis)
             estimate = fit.effects.loc[term, ESTIMATE]
@@ -154,9 +156,9 @@ def _unit(effect: Any, analysis: Analysis) -> float:
     return float(outcome * analysis.horizon_sd if per_card else outcome)
 
 
-def departures(analysis: Analysis, study: Study, term: str) -> Iterator[str]:
-    """The reasons, if there are any, why the paper's result does not apply to this term."""
-    formula, kinds, horizons = PAPER_ANALYSES[analysis.name]
+def departures(analysis: Analysis, study: Study) -> Iterator[str]:
+    """The reasons, if there are any, why the paper's results do not apply to this analysis."""
+    formula, kinds, _ = PAPER_ANALYSES[analysis.name]
     if not analysis.fits:
         yield "The regression has no result."
     trials = study.estimate_errors() if kinds else study.pair_answers()
@@ -167,8 +169,6 @@ def departures(analysis: Analysis, study: Study, term: str) -> Iterator[str]:
     ours = _parts(analysis.formula, without=covariates(analysis, study))
     if ours != _parts(Analysis("", formula, analysis.rows).formula):
         yield "The formula is not the paper's."
-    if term not in analysis.terms:
-        yield "The design leaves this term out."
 
     # Rows may have been left out, but those that are there must be the study's own.
     expected = trials[trials["trial_type"].isin(kinds)] if kinds else count_correct(trials)
@@ -185,9 +185,17 @@ def departures(analysis: Analysis, study: Study, term: str) -> Iterator[str]:
             yield "The extrapolation cards are not the paper's."
     elif trials.groupby("participant").size().max() != len(design.PAIRS):  # a tie leaves fewer
         yield f"The paper counts the correct answers to {len(design.PAIRS)} pairs."
+
+
+def term_departure(analysis: Analysis, term: str) -> str:
+    """Why the paper's result does not apply to one term, if it does not."""
+    if term not in analysis.terms:
+        return "The design leaves this term out."
     # Learning levels off, so a slope holds only for the horizons over which it was measured.
-    if term in ("horizon_z", "one_card") and set(rows["horizon"]) != horizons:
-        yield f"The printed effect is over the horizons {', '.join(map(str, sorted(horizons)))}."
+    *_, horizons = PAPER_ANALYSES[analysis.name]
+    if term in ("horizon_z", "one_card") and set(analysis.rows["horizon"]) != horizons:
+        return f"The printed effect is over the horizons {', '.join(map(str, sorted(horizons)))}."
+    return ""
 
 
 def covariates(analysis: Analysis, study: Study) -> list[tuple[str, ...]]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from funclearn.claims.printed_effects import PAPER_ANALYSES
 from funclearn.errors import InputError
+from funclearn.inputs import whole_number
 from funclearn.study import Study, design
 from funclearn.study.accounts import Account, on_slider
 from funclearn.study.schema import LEFT, RIGHT
@@ -32,8 +33,7 @@ class Retest:
     def __init__(self, study: Study, printed: pd.DataFrame, copies: int = 1) -> None:
         if not study.simulated or "quadratic" not in study.estimate_errors():
             raise InputError("A retest needs a simulated study of the paper's two functions.")
-        if not isinstance(copies, int | np.integer) or copies < 1:
-            raise InputError(f"The number of copies is a whole number from 1, not {copies!r}.")
+        whole_number(copies, "The number of copies", 1)
         people = study.participants.loc[study.participants.index.repeat(copies)]
         seats = people[["participant"]].assign(seat=range(len(people)))
         tables = study.learning, study.estimate_errors(), study.pair_answers()

@@ -1,9 +1,7 @@
 """The model itself: fit ten curves, filter them, and keep the one that inspires most confidence."""
 
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,7 @@ from funclearn.confidence.curves import (
     fit_curves,
 )
 from funclearn.errors import InputError, Unsupported
-from funclearn.inputs import match_rows, refuse_codes
+from funclearn.inputs import finite_number, match_rows, number_within, refuse_codes
 from funclearn.parallel import progress
 
 FIT_MEASURES = ("robust", "ordinary")
@@ -51,8 +49,7 @@ class Formula:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            if not (isinstance(value, Real) and math.isfinite(value)):
-                raise InputError(f"`{name}` must be a finite number, not {value!r}.")
+            finite_number(value, f"`{name}`")
 
     def __call__(self, ease: float, fit: float, n: int) -> float:
         merit = self.ease_weight * ease + self.fit_weight * fit
@@ -211,8 +208,7 @@ def judge_relation(
         )
     refuse_codes("cues", x, cues)
     refuse_codes("criteria", y, criteria)
-    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-        raise InputError(f"`threshold` must be a number from 0 to 1, not {threshold!r}.")
+    number_within(threshold, "`threshold`", 0, 1)
     if not isinstance(formula, Formula):
         raise InputError(f"`formula` must be a Formula, such as FIT_ALONE, not {formula!r}.")
     if not isinstance(curves, Mapping) or not all(

@@ -18,7 +18,8 @@ from funclearn.estimates.fit import Folds, Settings, fit_model
 from funclearn.estimates.models import GUESSING, Model, ModelLike, feature_names, with_guessing
 from funclearn.estimates.simulate import Seed, answer
 from funclearn.estimates.tables import Person, read_answers, read_people
-from funclearn.learners.task import Task, checked_bounds
+from funclearn.inputs import checked_bounds
+from funclearn.learners.task import Task
 from funclearn.parallel import sweep
 
 BATCH = 8000  # of the pairs of a fold and an item, which are held in memory at once

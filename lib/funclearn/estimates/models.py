@@ -15,9 +15,10 @@ from scipy.spatial.distance import cdist
 
 from funclearn._fast import Array, Pair
 from funclearn.errors import InputError
+from funclearn.inputs import finite
 from funclearn.learners.beliefs import FunctionLearner, Learner
 from funclearn.learners.catalogue import as_learner
-from funclearn.learners.task import Task, finite
+from funclearn.learners.task import Task
 
 # From a row of parameters for each try, to a row of predictions for each.
 type Predictor = Callable[[Array], Array]

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from funclearn.errors import InputError
 from funclearn.estimates.models import Model, ModelLike, as_model
 from funclearn.estimates.tables import Person, read_people
-from funclearn.learners.task import Task, finite
+from funclearn.inputs import finite
+from funclearn.learners.task import Task
 
 type Seed = int | np.random.Generator | None
 

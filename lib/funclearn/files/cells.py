@@ -17,8 +17,6 @@ from xml.etree import ElementTree
 
 import pandas as pd
 from bs4.dammit import UnicodeDammit
-from openpyxl import load_workbook
-from openpyxl.utils import column_index_from_string
 
 from funclearn.errors import InputError
 
@@ -138,6 +136,8 @@ _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 
 class Workbook:
     def __init__(self, path: Path, stack: ExitStack) -> None:
+        from openpyxl import load_workbook  # slow to import, and most files are text
+
         content = _simplified(path)
 
         def load(data_only: bool) -> Any:
@@ -165,6 +165,8 @@ class Workbook:
             yield row
 
     def _find_merges(self, sheet: str) -> dict[int, list[tuple[int, int]]]:
+        from openpyxl.utils import column_index_from_string
+
         # openpyxl lists merged cells only if it holds the whole workbook in memory.
         with self._load(False)[sheet]._get_source() as xml:
             ranges = _MERGE.findall(xml.read())

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from funclearn._fast import Array, Pair, grid_axis
 from funclearn.errors import InputError
-from funclearn.learners.task import Task, checked_bounds, finite
+from funclearn.inputs import checked_bounds, finite
+from funclearn.learners.task import Task
 
 # A number is held fixed. A pair (lowest, highest) is fitted within those bounds.
 type Setting = float | Pair

@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from funclearn._fast import Array, Pair
 from funclearn.errors import InputError
+from funclearn.inputs import whole_number
 from funclearn.learners.beliefs import Beliefs, FunctionLearner, Learner, LearnerFunction, Setting
 from funclearn.learners.gaussian_process import FITTED_NOISE, GaussianProcess, LinearLearner
 from funclearn.learners.task import SAME_OPTION, Task, as_points, seen_outcomes
@@ -168,8 +169,7 @@ class CompositeGP(Learner):
         object.__setattr__(self, "parts", tuple(part for part in PARTS if part in self.parts))
         if self.scale_to not in get_args(Scale):
             raise InputError(f'scale_to must be "seen" or "options", not {self.scale_to!r}')
-        if not isinstance(self.steps, int | np.integer) or not 2 <= self.steps <= 12:
-            raise InputError(f"steps must be a whole number from 2 to 12, not {self.steps!r}")
+        whole_number(self.steps, "steps", 2, 12)
 
     def beliefs(self, task: Task, seen: Array, outcomes: Array, at: Array, first: int) -> Beliefs:
         lengths = range(first, len(seen) + 1)

@@ -21,9 +21,10 @@ from funclearn._fast import (
     smallest_gaps,
 )
 from funclearn.errors import InputError
+from funclearn.inputs import finite, whole_number
 from funclearn.learners.beliefs import HYPERPARAMETERS, Beliefs, Learner, Setting
 from funclearn.learners.kernels import RBF, Kernel, KernelFunction, Linear, as_kernel
-from funclearn.learners.task import Task, finite
+from funclearn.learners.task import Task
 
 FITTED_NOISE = (0.005, 0.5)
 SCALE_SPACING = 0.125  # of the grid in ln λ
@@ -86,8 +87,7 @@ class GaussianProcess(Learner):
         object.__setattr__(self, "kernel", kernel := as_kernel(self.kernel))
         if np.ndim(self.prior_mean):  # type: ignore[arg-type]
             raise InputError("prior_mean must be one number, or a function of the points")
-        if not isinstance(self.refit_from, int | np.integer) or self.refit_from < 1:
-            raise InputError(f"refit_from must be a whole number from 1, not {self.refit_from!r}")
+        whole_number(self.refit_from, "refit_from", 1)
         if self.fit_length_scale_to not in ("outcomes", "choices"):
             raise InputError('fit_length_scale_to must be "outcomes" or "choices"')
         if self.fit_length_scale_to == "choices" and not kernel.has_length_scale:

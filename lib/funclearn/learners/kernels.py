@@ -12,7 +12,8 @@ from scipy.spatial.distance import cdist
 
 from funclearn._fast import Array
 from funclearn.errors import InputError
-from funclearn.learners.task import Task, finite
+from funclearn.inputs import finite, finite_number
+from funclearn.learners.task import Task
 
 # (a, b) or (a, b, length_scale) -> a row per point of a, and a column per point of b
 type KernelFunction = Callable[..., ArrayLike]
@@ -68,8 +69,7 @@ class Kernel(ABC):
         return Sum(((1.0, self), (1.0, as_kernel(other))))
 
     def __mul__(self, weight: float) -> "Kernel":
-        if not isinstance(weight, int | float | np.number) or not 0 < weight < np.inf:
-            raise InputError(f"A kernel can be multiplied by a positive number, not {weight!r}")
+        finite_number(weight, "A kernel's weight", above=0)
         return Sum(((float(weight), self),))
 
     __radd__, __rmul__ = __add__, __mul__

@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from funclearn._fast import Array, Indices, Mask, Pair
+from funclearn._fast import Array, Indices, Mask
 from funclearn.errors import InputError
-from funclearn.inputs import NINES, find_codes, match_rows
+from funclearn.inputs import NINES, checked_bounds, find_codes, finite, match_rows
 
 SAME_OPTION = 1e-6  # in grid steps
 OVERSHOOT = 0.5  # how far noise may take an outcome past its range, as a share of the range
@@ -133,25 +133,6 @@ class Task:
 
 
 # Checking what users pass
-
-
-def finite(values: ArrayLike, name: str) -> Array:
-    """Return `values` as floats, or say that `name` holds something else."""
-    try:
-        numbers = np.array(values, dtype=float, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers only") from error
-    if not np.isfinite(numbers).all():
-        raise InputError(f"{name} holds a missing or infinite value")
-    return numbers
-
-
-def checked_bounds(bounds: ArrayLike, name: str, positive: bool = True) -> Pair:
-    values = finite(bounds, name)
-    if values.shape != (2,) or not (0 if positive else -np.inf) < values[0] < values[1]:
-        wanted = "(lowest, highest) and positive" if positive else "(lowest, highest)"
-        raise InputError(f"{name} must be {wanted}, not {bounds!r}")
-    return float(values[0]), float(values[1])
 
 
 def by_label(values: Any, labels: pd.Index | None, name: str, whose: str, axis: int = 0) -> Any:

@@ -14,6 +14,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from funclearn.errors import InputError
+from funclearn.inputs import whole_number
 from funclearn.parallel import count_workers
 from funclearn.resources import NOTEBOOKS, user_path
 
@@ -201,8 +202,8 @@ def _check_parameter(name: str, value: Any, defaults: Mapping[str, Parameters]) 
             raise InputError(
                 f"The parameter {name!r} takes a value like {default!r}, not {value!r}."
             )
-    if name == "seed" and not (type(value) is int and value >= 0):
-        raise InputError(f"The seed is a whole number from 0, not {value!r}.")
+    if name == "seed":
+        whole_number(value, "The seed")
     if name == "workers":
         count_workers(value)
 

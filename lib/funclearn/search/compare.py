@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 from funclearn._fast import Array, Indices, Mask, Pair
 from funclearn.comparison import FittedModels, best_shares, winners
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import checked_bounds
 from funclearn.learners.beliefs import HYPERPARAMETERS, Beliefs, Learner, LearnerFunction, Setting
 from funclearn.learners.catalogue import LEARNERS
-from funclearn.learners.task import Task, checked_bounds
+from funclearn.learners.task import Task
 from funclearn.parallel import sweep
 from funclearn.search.choice_rule import stack_terms
 from funclearn.search.choices import Person, Round, read_choices

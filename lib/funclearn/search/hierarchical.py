@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from funclearn._fast import Array, in_blocks, pooled_log_likelihood
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import whole_number
 from funclearn.parallel import count_workers
 from funclearn.search.choice_rule import Stack
 from funclearn.search.compare import ChoiceTerms, Comparison
@@ -88,8 +88,7 @@ def fit_hierarchical(
     HierarchicalFit
         Estimates and intervals for each person, each group and each pair of groups.
     """
-    if not isinstance(draws, int | np.integer) or draws < 10:
-        raise InputError(f"draws must be a whole number from 10, not {draws!r}")
+    whole_number(draws, "draws", 10)
     terms = comparison.terms(model, **{k: v for k, v in held.items() if k != "lapse"})
     low, high = comparison.models[model].lapse
     lapse = held.get("lapse", low if low == high else np.nan)
@@ -193,6 +192,7 @@ def _report(
     signed: bool,
 ) -> HierarchicalFit:
     """The three tables, and the draws with their labels."""
+    import xarray as xr
 
     def table(labels: pd.DataFrame, draws: Array) -> pd.DataFrame:
         rows = labels.merge(pd.DataFrame({"parameter": names}), how="cross")

@@ -10,9 +10,10 @@ import pandas as pd
 
 from funclearn._fast import Array, Mask, Pair
 from funclearn.errors import InputError
+from funclearn.inputs import finite
 from funclearn.learners.beliefs import Beliefs, Learner, LearnerFunction, NoLearner, Setting
 from funclearn.learners.catalogue import LEARNERS, as_learner
-from funclearn.learners.task import Task, finite
+from funclearn.learners.task import Task
 
 # The terms of a utility by trial and option, each under the name of the parameter that weighs it:
 # "tau" for a plain utility, "beta" for its bonus, and "weight_near" for a term named "near".

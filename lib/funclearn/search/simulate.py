@@ -13,16 +13,9 @@ from numpy.typing import ArrayLike
 
 from funclearn._fast import Array, Indices, Pair
 from funclearn.errors import InputError, Unsupported
+from funclearn.inputs import checked_bounds, finite, whole_number
 from funclearn.learners.beliefs import Learner
-from funclearn.learners.task import (
-    Task,
-    by_option,
-    checked_bounds,
-    finite,
-    refuse_tiny,
-    seen_outcomes,
-    true_outcomes,
-)
+from funclearn.learners.task import Task, by_option, refuse_tiny, seen_outcomes, true_outcomes
 from funclearn.parallel import progress, sweep
 from funclearn.search.compare import Comparison, compare_search_models
 from funclearn.search.models import (
@@ -353,8 +346,7 @@ def draw_agents(
     DataFrame
         A row per agent, with model, horizon, function_type, tau and beta.
     """
-    if not isinstance(per_cell, int | np.integer) or per_cell < 2:
-        raise InputError(f"Recovery needs at least 2 agents of each kind, not {per_cell!r}")
+    whole_number(per_cell, "The number of agents of each kind", 2)
     cells = product(PLAYERS, horizons, np.resize(np.array(function_types), per_cell))
     agents = pd.DataFrame(cells, columns=["model", "horizon", "function_type"])
     for name, limits in (("tau", tau_range), ("beta", beta_range)):

@@ -1,7 +1,6 @@
 """Accounts of how people answer the tests: agents with expectations and an imperfect memory."""
 
 from dataclasses import asdict, dataclass
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from funclearn.errors import InputError
+from funclearn.inputs import number_within
 from funclearn.study import design
 
 __all__ = ["GUESSERS_2018", "TUNED_ACCOUNT", "Account"]
@@ -71,9 +71,7 @@ class Account:
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
             share = name in ("ignoring", "guessing", "constant")
-            low, high = -1000 * (name == "rise"), 1 if share else 1000
-            if not (isinstance(value, Real) and low <= float(value) <= high):
-                raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+            number_within(value, name, -1000 * (name == "rise"), 1 if share else 1000)
         if self.guessing + self.constant > 1:
             raise InputError("The shares guessing and constant must add up to at most 1.")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from funclearn.errors import InputError
-from funclearn.learners.task import finite
+from funclearn.inputs import finite, whole_number
 
 __all__ = ["IDEAL", "TUNED", "Population"]
 
@@ -73,8 +73,7 @@ class Population:
         DataFrame
             Each agent's model, tau and beta. Only UCB has a β.
         """
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise InputError(f"The number of agents must be a whole number, not {n!r}.")
+        whole_number(n, "The number of agents")
         return self.traits(pd.Series(rng.permutation(in_proportion(self.mix, n)), dtype=str), rng)
 
     def traits(self, model: pd.Series, rng: np.random.Generator) -> pd.DataFrame:

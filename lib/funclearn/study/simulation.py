@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from funclearn import search
 from funclearn.errors import InputError
+from funclearn.inputs import whole_number
 from funclearn.parallel import progress
 from funclearn.study import design, searchers
 from funclearn.study.accounts import TUNED_ACCOUNT, Account, Array, on_slider
@@ -70,11 +71,8 @@ def simulate_study(
     >>> study.simulated, len(study.participants), len(study.estimate_errors())
     (True, 20, 360)
     """
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is a whole number from 0, not {seed!r}.")
-    largest = int(MAX_PARTICIPANTS / (1 + FLAWS_PER_PERSON))
-    if not isinstance(participants, int | np.integer) or not 1 <= participants <= largest:
-        raise InputError(f"Simulate 1 to {largest:,} participants, not {participants!r}.")
+    whole_number(seed, "The seed")
+    whole_number(participants, "participants", 1, int(MAX_PARTICIPANTS / (1 + FLAWS_PER_PERSON)))
     if not isinstance(scenario, Account) and scenario not in ("tuned", "ideal"):
         raise InputError(f'The scenario is "tuned", "ideal" or an Account, not {scenario!r}.')
     account = TUNED_ACCOUNT if scenario == "tuned" else scenario

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from funclearn.errors import InputError
+from funclearn.inputs import whole_number
 from funclearn.study import design
 from funclearn.study.design import Functions
 from funclearn.study.schema import MAX_PARTICIPANTS
@@ -116,12 +117,9 @@ def assign(
     Each block of participants holds every condition once, and each two blocks hold it in both
     orders of the tests. A longer list with the same seed begins with the shorter one.
     """
-    if not isinstance(participants, Integral) or not 1 <= participants <= MAX_PARTICIPANTS:
-        raise InputError(f"participants must be 1 to {MAX_PARTICIPANTS:,}, not {participants!r}.")
-    if not isinstance(seed, Integral) or not 0 <= seed < SEEDS:
-        raise InputError(f"seed must be a whole number from 0 to {SEEDS - 1}, not {seed!r}.")
+    whole_number(participants, "participants", 1, MAX_PARTICIPANTS)
     # Python promises that `random()` gives the same numbers in every version.
-    rng = Random(int(seed))
+    rng = Random(whole_number(seed, "The seed", 0, SEEDS - 1))
     cells = islice(_cells(groups, rng), participants)
     rows = [(str(n), *cell, int(rng.random() * SEEDS)) for n, cell in enumerate(cells, 1)]
     return pd.DataFrame(rows, columns=["participant", *Condition._fields, "first_test", "shuffle"])

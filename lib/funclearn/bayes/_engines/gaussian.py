@@ -318,9 +318,9 @@ class Marginal:
 
     def _log_likelihood(self, variances: np.ndarray) -> np.ndarray:
         factor, log_det = self._factor(variances)
-        diagonal = np.diagonal(factor, axis1=1, axis2=2)
-        log_volume = np.log(diagonal[:, :-1]).sum(axis=1)
-        log_p = self.constant - log_det / 2 - log_volume - diagonal[:, -1] ** 2 / 2
+        diagonal = factor.diagonal(axis1=1, axis2=2).T.copy()
+        log_volume = np.log(diagonal[:-1]).sum(axis=0)
+        log_p = self.constant - log_det / 2 - log_volume - diagonal[-1] ** 2 / 2
         if self.side:
             (j, sign), (means, roots) = self.side, self.coefficients(variances)
             log_p += np.log(2) + log_ndtr(sign * means[:, j] / np.linalg.norm(roots[:, j], axis=1))
@@ -335,12 +335,13 @@ class Marginal:
     def _blocks(self, variances: np.ndarray) -> list[np.ndarray]:
         """The rows, in blocks that keep the memory small."""
         size = sum(self.scatter.shape) + (self.items.levels if self.items else 0)
-        return np.array_split(variances, 1 + len(variances) * size // 2**18)
+        rows = 1 + 2**18 // size
+        return [variances[i : i + rows] for i in range(0, max(len(variances), 1), rows)]
 
     def _factor(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """L and Σ m log|V|."""
         inverse, pivots = invert(list(self.components @ variances.T))
-        log_det = np.einsum("rs,rsn->n", self.counts, np.log(pivots))
+        log_det = self.counts.ravel() @ np.log(np.concatenate(pivots))
         if self.items:
             noise, people, *_, items = variances.T
             left, log_growth = self.items.integrate(people / noise, items / noise)

@@ -1,7 +1,7 @@
 """The exact route, for a Gaussian model with at most one random effect: a grid of σ and its SD."""
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from funclearn.bayes._engines import Sample
 from funclearn.bayes._engines.gaussian import Marginal
@@ -18,12 +18,12 @@ REFINEMENT = 4
 
 def integrate(model: Marginal) -> float:
     """The log evidence."""
-    return float(logsumexp(_fit_grid(model)[1]))
+    return _fit_grid(model)[2]
 
 
 def sample(model: Marginal, draws: int, rng: np.random.Generator) -> Sample:
     """The evidence, and independent draws: a cell is chosen by its mass, then a point within it."""
-    axes, log_mass = _fit_grid(model)
+    axes, log_mass, log_evidence = _fit_grid(model)
     weights = softmax(log_mass).ravel()
     matters = weights > weights.max() * np.exp(-NEGLIGIBLE)
     nodes = _sds(model, _crossed(axes)[matters]) ** 2, weights[matters] / weights[matters].sum()
@@ -35,10 +35,10 @@ def sample(model: Marginal, draws: int, rng: np.random.Generator) -> Sample:
         points = rng.choice(_crossed(centres), CHAINS * draws, p=chances)
         points += steps * rng.uniform(-0.5, 0.5, points.shape)
     variances = _sds(model, points).reshape(CHAINS, draws, len(axes)) ** 2
-    return Sample(variances, exact_evidence(logsumexp(log_mass)), nodes=nodes)
+    return Sample(variances, exact_evidence(log_evidence), nodes=nodes)
 
 
-def _fit_grid(model: Marginal) -> tuple[list[np.ndarray], np.ndarray]:
+def _fit_grid(model: Marginal) -> tuple[list[np.ndarray], np.ndarray, float]:
     """Fit an even grid to the posterior, then refine it until every other point gives its sum.
 
     The axes are log σ and u, where sd = knee·sinh(u). The integrand is smooth and even in u, so
@@ -55,7 +55,7 @@ def _fit_grid(model: Marginal) -> tuple[list[np.ndarray], np.ndarray]:
         moved = False
         for i, axis in enumerate(axes):
             low, high = _support(axis, log_mass.max(axis=1 - i), floor=(-np.inf, 0.0)[i])
-            if low < axis[0] or high > axis[-1] or high - low < 0.5 * np.ptp(axis):
+            if low < axis[0] or high > axis[-1] or high - low < (axis[-1] - axis[0]) / 2:
                 boxes[i], moved = (low, high), True
         if moved:
             continue
@@ -63,7 +63,7 @@ def _fit_grid(model: Marginal) -> tuple[list[np.ndarray], np.ndarray]:
         coarse = np.array([mass[::2].sum(), mass[:, ::2].sum()][:size])
         rough = np.abs(2 * coarse / mass.sum() - 1) > 3e-3
         if not rough.any():
-            return axes, log_mass
+            return axes, log_mass, float(log_mass.max() + np.log(mass.sum()))
         points = [2 * n - 1 if refine else n for n, refine in zip(points, rough, strict=True)]
         if np.prod(points) > 1e6:
             break
@@ -84,12 +84,16 @@ def _sds(model: Marginal, points: np.ndarray) -> np.ndarray:
 
 def _log_mass(model: Marginal, axes: list[np.ndarray]) -> np.ndarray:
     """The terms of the sum, with a row for each σ and a column for each sd, if there is one."""
-    points = _crossed(axes)
-    sds, u = _sds(model, points), points[:, 1:]
-    slopes = np.hstack([sds[:, :1], _knee(model) * np.cosh(u) * np.where(u == 0, 0.5, 1)])
-    prior = half_cauchy(sds, model.sd_scales) * slopes * [axis[1] - axis[0] for axis in axes]
-    log_mass = model.log_likelihood(sds**2) + np.log(prior.prod(axis=1))
-    return log_mass.reshape(len(axes[0]), -1)
+    variances, log_prior = np.empty((len(axes), *map(len, axes))), np.zeros(1)
+    for i, u in enumerate(axes):  # the prior is a product, so each axis has a part of its own
+        sd = slope = np.exp(u)
+        if i:
+            sd, slope = _knee(model) * np.array([np.sinh(u), np.cosh(u) * np.where(u, 1, 0.5)])
+        variances[i].swapaxes(i, -1)[:] = sd**2
+        prior = half_cauchy(sd, model.sd_scales[i]) * slope * (u[1] - u[0])
+        log_prior = np.add.outer(log_prior, np.log(prior))
+    log_likelihood = model.log_likelihood(variances.reshape(len(axes), -1).T)
+    return (log_likelihood + log_prior.ravel()).reshape(len(axes[0]), -1)
 
 
 def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float, float]:
@@ -99,6 +103,6 @@ def _support(axis: np.ndarray, profile: np.ndarray, floor: float) -> tuple[float
     drop_left, drop_right = profile - padded[:-2], profile - padded[2:]
     hidden = np.where((drop_left >= 0) & (drop_right >= 0), (drop_left + drop_right) / 8, 0)
     first, last = np.flatnonzero(profile + hidden > profile.max() - NEGLIGIBLE)[[0, -1]]
-    reach = np.ptp(axis) * (2 if profile.argmax() in (0, len(axis) - 1) else 0.25)
+    reach = (axis[-1] - axis[0]) * (2 if profile.argmax() in (0, len(axis) - 1) else 0.25)
     edges = np.concatenate([[axis[0] - reach], axis, [axis[-1] + reach]])
     return max(edges[first], floor), edges[last + 2]

@@ -181,10 +181,10 @@ class Proposal:
         """Each component's part of the log density (component, point)."""
         factors = np.linalg.cholesky(self.scales)
         log_sizes = np.log(self.shares) - np.linalg.slogdet(factors).logabsdet
-        parts = []
+        parts, columns = [], points.T.copy()  # NumPy is quick along long rows
         for centre, inverse in zip(self.centres, np.linalg.inv(factors), strict=True):
-            t = (points - centre) @ inverse.T
-            squares = np.einsum("nd,nd->n", t, t)
+            t = inverse @ (columns - centre[:, None])
+            squares = np.einsum("dn,dn->n", t, t)
             bulk, tails = (log_t(squares, len(centre), degrees) for degrees in self.degrees)
             parts.append(tails + np.log(DEGREE_SHARES[0] * np.exp(bulk - tails) + DEGREE_SHARES[1]))
         return parts + log_sizes[:, None]
@@ -196,12 +196,12 @@ class Proposal:
         """One EM step on weighted points. A component moves as far as its points justify."""
         d, owned = points.shape[1], softmax(self.log_parts(points), axis=0) * w + 1e-100
         shares = owned.sum(axis=1)
-        centres, scales = self.centres.copy(), self.scales.copy()
+        centres, scales, columns = self.centres.copy(), self.scales.copy(), points.T.copy()
         for k, v in enumerate(owned / shares[:, None]):
             trust_mean, trust_scale = 1 / (1 + (v @ v) * np.array([d, d**2]))
             centres[k] += trust_mean * (v @ points - centres[k])
-            offsets = points - centres[k]
-            scales[k] += trust_scale * ((offsets.T * v) @ offsets - scales[k])
+            offsets = columns - centres[k, :, None]
+            scales[k] += trust_scale * ((offsets * v) @ offsets.T - scales[k])
         return Proposal((shares + 0.02) / (shares + 0.02).sum(), centres, scales)
 
     def extended(self, point: np.ndarray) -> "Proposal":

@@ -236,7 +236,7 @@ class Strata:
             expected = (n + self.trials @ lean) / 2
             curvature = 1 + s**2 * np.maximum(n - self.trials @ np.square(lean, out=lean), 0) / 4
             width, step = 1 / np.sqrt(curvature), (s * (k - expected) - peak) / curvature
-            if not (moving := np.abs(step) > 1e-3 * width).any():
+            if not (moving := np.abs(step) > 0.03 * width).any():
                 return peak + step, width
             low, high = np.where(step > 0, peak, low), np.where(step > 0, high, peak)
             peak += moving * step.clip((low - peak) / 2, (high - peak) / 2)

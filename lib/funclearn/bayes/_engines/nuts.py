@@ -13,7 +13,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.logprob.transforms import Transform
-from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.graph import graph_replace
 
 from funclearn.bayes._engines import Sample, grid
 from funclearn.bayes._engines.gaussian import Marginal, invert
@@ -30,7 +31,7 @@ ATTEMPTS = ((1, 0.8), (3, 0.9), (6, 0.99))
 def sample(marginal: Marginal, draws: int, rng: np.random.Generator) -> Sample:
     """Sample and bridge, and do so again with more draws if the error is too large."""
     effects = len(marginal.sd_scales) - 1
-    function, names = _compile(effects, len(marginal.counts))
+    function, names = _compile(max(effects, 1), len(marginal.counts))
     data = [np.array(getattr(marginal, name), order="C") for name in names]
     size = 1 + effects * (effects + 1) // 2
 
@@ -106,25 +107,25 @@ class Knee(Transform):
 def _build_model(effects: int, rank: int) -> pm.Model:
     """Priors on σ and the random effects' covariance, and the likelihood of a `Marginal`.
 
-    The data have no fixed shape, so one model serves any number of people and of predictors.
+    The data have no fixed shape, so one model serves any number of people and of predictors. That
+    for one effect also serves for none.
     """
     with pm.Model(check_bounds=False) as model:
-        scales = pm.Data("sd_scales", np.ones(1 + effects), shape=1 + effects)
+        scales = pm.Data("sd_scales", np.ones(1 + effects))
         counts = pm.Data("counts", np.ones((rank, 2)))
         components = pm.Data("components", np.ones((rank, rank, 2, 1 + effects**2)))
         scatter = pm.Data("scatter", np.zeros((2 * rank**2, 4)))
         prior_scatter = pm.Data("prior_scatter", np.eye(2))
 
         # The knee goes where the data stop telling an SD from zero. The prior is unchanged.
-        span = 3 * pm.Data("resolution", np.ones(1 + effects), shape=1 + effects)
-        sds = span * pm.HalfCauchy(
-            "sds", scales / span, shape=1 + effects, default_transform=Knee()
-        )
-        parts = [sds[:1] ** 2]
-        if effects:
+        span = 3 * pm.Data("resolution", np.ones(1 + effects))
+        sds = span * pm.HalfCauchy("sds", scales / span, default_transform=Knee())
+        variances = sds**2
+        if effects > 1:
             factor = sds[1:, None] * _correlation_factor(effects)
-            parts.append((factor[:, None] * factor).sum(axis=-1).ravel())
-        variances = pm.Deterministic("variances", pt.concatenate(parts))
+            covariance = (factor[:, None] * factor).sum(axis=-1)
+            variances = pt.concatenate([variances[:1], covariance.ravel()])
+        variances = pm.Deterministic("variances", variances)
 
         rows = range(rank)
         v = [[pt.dot(components[min(a, b), max(a, b)], variances) for b in rows] for a in rows]
@@ -143,8 +144,6 @@ def _correlation_factor(size: int) -> Any:
     Those of column j are independent Beta((size − j)/2, (size − j)/2) variables on (−1, 1). Their
     logits have the light tails that a normal proposal needs.
     """
-    if size == 1:
-        return np.ones((1, 1))
     rows, columns = np.tril_indices(size, -1)
     shape = (size - columns) / 2
     partial = pt.zeros((size, size))[rows, columns].set(
@@ -164,8 +163,10 @@ def _compile(effects: int, rank: int) -> tuple[Callable[..., Any], list[str]]:
     """
     model = _build_model(effects, rank)
     outputs = [model.logp(), *model.replace_rvs_by_values([model["variances"]])]
-    start = {value.name: np.zeros(value.type.shape) for value in model.value_vars}
-    (logp, variances), point = join_nonshared_inputs(start, outputs, model.value_vars)
+    point = pt.vector("point")
+    parts = [point] if effects == 1 else [point[: 1 + effects], point[1 + effects :]]
+    pieces = {v: v.type.filter_variable(x) for v, x in zip(model.value_vars, parts, strict=True)}
+    logp, variances = graph_replace(outputs, pieces)
     logp = rewrite_pregrad(logp)
     function = pm.compile([point], [logp, pt.grad(logp, point), variances], mode="NUMBA")
     return function.vm.jit_fn, [variable.name for variable in function.get_shared()]

@@ -14,6 +14,9 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 
 import funclearn
+from funclearn.resources import tune_own_process
+
+tune_own_process()
 
 project = html_title = "funclearn"
 author = "the funclearn developers"
