@@ -64,8 +64,12 @@ def usual_models(seen: Array, outcomes: Array, items: Array) -> dict[str, tuple[
 
 
 def usual_fit(predict: Callable, parameters: list, answers: Array) -> float:
+    # An answer at an end of the range does not miss a prediction beyond that end.
+    least = np.where(answers == OUTCOME_RANGE[1], 0, -np.inf)
+    most = np.where(answers == OUTCOME_RANGE[0], 0, np.inf)
+
     def nll(p: Array) -> float:
-        z = (answers - predict(p[:-1])) / np.exp(p[-1])
+        z = np.minimum(np.maximum(answers - predict(p[:-1]), least), most) / np.exp(p[-1])
         return z @ z / 2 + len(z) * (p[-1] + np.log(2 * np.pi) / 2)
 
     start, low, high = zip(*parameters, LOG_SD, strict=True)

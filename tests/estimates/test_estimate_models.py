@@ -90,6 +90,28 @@ def test_a_fold_reaches_the_optimum_of_a_global_search(model, rescale):
     assert folds[folds.model == model].training_nll.iloc[0] == pytest.approx(best, abs=1e-3)
 
 
+def test_a_rule_that_runs_off_the_scale_is_fitted_as_by_scipy_and_still_wins():
+    steep = {"intercept": -34, "slope_x1": 14, "slope_x2": 4}
+    learning, said = answered("linear rule", steep, people=20)
+    learning["outcome"] = -34 + learning[X] @ [14, 4]
+    assert said.estimate.isin(RANGE).mean() > 0.3
+    result = compare(learning, said, models=["linear rule", "exemplar"])
+    fits = result.fits.query("model == 'linear rule'")
+    for (_, own), found in zip(
+        said.groupby("participant"), fits[list(steep)].to_numpy(), strict=True
+    ):
+
+        def misses(b, own=own):
+            predicted = b[0] + own[X] @ b[1:]
+            return own.estimate - predicted.mask(
+                predicted.clip(*RANGE) == own.estimate, own.estimate
+            )
+
+        assert found == pytest.approx(optimize.least_squares(misses, [20, 0, 0]).x, abs=0.05)
+    assert fits[list(steep)].mean().to_dict() == pytest.approx(steep, rel=0.05)
+    assert result.summary().best["linear rule"] == 20
+
+
 def test_a_held_out_item_plays_no_part_in_its_prediction():
     learning, said = answered(repeats=2)
     changed = said.assign(estimate=said.estimate.mask((said.x1 == 2) & (said.x2 == 3), 40))

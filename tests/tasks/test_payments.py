@@ -139,7 +139,11 @@ def test_a_list_of_paid_people_survives_a_spreadsheet(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "reason"),
-    [(f"id,bonus,finished\n{ANN},0.00,none\n", "line 1"), (f"{ANN} 1.02\n", "None of the ids")],
+    [
+        (f"id,bonus,finished\n{ANN},0.00,none\n", "line 1"),
+        (f"{ANN} 1.02\n", "not in the recruiter's list"),
+        (f"{ANN}\n{ANN[:-1]}\n", f"has {ANN[:-1]!r}"),
+    ],
 )
 def test_a_wrong_list_of_paid_people_stops_it(send, tmp_path, monsters, text, reason):
     (tmp_path / "paid.csv").write_text(text)

@@ -22,7 +22,7 @@ from funclearn.inputs import checked_bounds
 from funclearn.learners.task import Task
 from funclearn.parallel import sweep
 
-BATCH = 8000  # of the pairs of a fold and an item, which are held in memory at once
+BATCH = 20_000  # of the pairs of a fold and an item, which are held in memory at once
 SCORES = ["participant", "model", "log_score", "rmse", "best"]
 
 
@@ -42,7 +42,8 @@ def compare_estimate_models(
     """Fit models to each person's estimates, and score them on held-out items.
 
     Each item is left out in turn, with all its repeats. A model is fitted to the other answers by
-    least squares, which is maximum likelihood under normal noise. Each held-out answer y scores
+    least squares, where an answer at an end of the range does not miss a prediction beyond that
+    end. Each held-out answer y scores
 
         ln[(1 − lapse)·Normal(y | prediction, sd) + lapse / width of the range]
 

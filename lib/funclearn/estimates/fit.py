@@ -5,18 +5,20 @@ predictions, the intercept, slopes and gain have a closed form, so only the memo
 are searched for.
 """
 
+from copy import copy
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
-from funclearn._fast import Array, Indices, Pair
+from funclearn._fast import Array, Indices, Mask, Pair
 from funclearn.estimates._minimise import minimise
 from funclearn.estimates.models import MOST_GAIN, Model
 from funclearn.estimates.tables import Person
 from funclearn.learners.task import Task
 
 LOG_ROOT_2PI = np.log(2 * np.pi) / 2
+LEAST_GAIN = 1e-4  # in the nll, for which a fit is repeated
 BLOCK = 60_000  # similarities computed at once, so that they stay in the processor's cache
 
 
@@ -45,6 +47,16 @@ class Folds:
         self.sizes = self.weights.sum(axis=1)
         scatter = np.bincount(self.item_of, (self.answers - self.means[self.item_of]) ** 2)
         self.scatter = (scatter.reshape(-1, n) @ kept.T).ravel()  # which no model can explain
+
+    def part(self, people: Mask, weights: Array) -> "Folds":
+        """What least squares needs of some people's folds, with other weights on the items."""
+        part, own = copy(self), self.folds[people].ravel()
+        part.people, part.items = list(compress(self.people, people)), self.items[people]
+        part.folds, part.weights = self.folds[: len(part.people)], weights[own]
+        part.targets, part.sizes, part.scatter = (
+            self.targets[own], self.sizes[own], self.scatter[own]
+        )  # fmt: skip
+        return part
 
     def nll(self, folds: Indices, squares: Array) -> tuple[Array, Array]:
         """The training nll and the best SD, for a row of sums of squares in each of these folds."""
@@ -83,31 +95,66 @@ def fit_model(
     task: Task, model: Model, data: Folds, settings: Settings
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Each person's parameters from all their items, and the results for each held-out item."""
-    cues, plain = model.cues(task, data.items), model.memory is not None and not settings.rescale
-    has_level = bool(cues) or not plain
-    raw = np.dstack([np.full(data.items.shape[:2], float(has_level)), *cues.values()])
-    centre, spread = raw.mean(axis=1), np.ptp(raw, axis=1)
-    centre[:, 0], spread[spread == 0] = 0, 1
-    columns = ((raw - centre[:, None]) / spread[:, None]).repeat(data.folds.shape[1], axis=0)
-    regression = Regression(data, columns, (float(not cues), 1) if plain else (0, MOST_GAIN))
+    parameters, fitted = _least_squares(task, model, data, settings.rescale)
+    weights, nll, sd = _censored(task, data, fitted)
+    # Refit without the answers that the fit already explains, for as long as that helps.
+    moved = (weights != data.weights).any(axis=1)
+    while (people := moved[data.folds].any(axis=1)).any():
+        tried, own = fitted.copy(), data.folds[people].ravel()
+        part = data.part(people, weights)
+        new_parameters, tried[own] = _least_squares(task, model, part, settings.rescale)
+        new_weights, new_nll, new_sd = _censored(task, data, tried)
+        better = new_nll < nll - LEAST_GAIN
+        moved = better & (new_weights != weights).any(axis=1)
+        olds, news = (fitted, weights, nll, sd), (tried, new_weights, new_nll, new_sd)
+        for old, new in zip(olds, news, strict=True):
+            old[better] = new[better]
+        for name, values in parameters.items():
+            values[better] = new_parameters[name][better[own]]
 
-    values, memory = _fit_memory(task, model, regression)
-    squares, gain = regression.add(data.folds.ravel(), memory[:, None])
-    nll, sd = (column[:, 0] for column in data.nll(data.folds.ravel(), squares))
-    weights = np.vecmat(data.targets - gain * memory, regression.solver)
-    fitted = (np.matvec(columns, weights) + gain * memory)[data.folds]
-    predictions = fitted.diagonal(axis1=1, axis2=2).ravel().clip(*task.outcome_range)
-
+    predictions = fitted[data.folds].diagonal(axis1=1, axis2=2).ravel().clip(*task.outcome_range)
     whole, partial = data.folds[:, -1], data.folds[:, :-1].ravel()
-    own = weights[whole] / spread
-    parameters = {"intercept": own[:, 0] - np.vecdot(own, centre)} if has_level else {}
-    parameters |= dict(zip(cues, own.T[1:], strict=True))
-    parameters |= {"gain": gain[whole, 0]} if model.memory and has_level else {}
-    parameters |= dict(zip(model.bounds(task), values[whole].T, strict=True)) | {"sd": sd[whole]}
     fit = -nll[partial] / data.sizes[partial]
     scores = _log_scores(task, data, predictions, sd[partial], fit, settings.lapse)
     held_out = {"prediction": predictions, "sd": sd[partial], "log_score": scores}
-    return parameters, held_out | {"training_nll": nll[partial]}
+    overall = {name: values[whole] for name, values in (parameters | {"sd": sd}).items()}
+    return overall, held_out | {"training_nll": nll[partial]}
+
+
+def _censored(task: Task, data: Folds, fitted: Array) -> tuple[Array, Array, Array]:
+    """By fold: the items' weights, the nll and the SD, once the scale's ends are allowed for.
+
+    Nobody can answer beyond an end, so an answer there does not miss a prediction beyond it.
+    """
+    low, high = task.outcome_range
+    ends = (data.targets >= high).astype(float) - (data.targets <= low)
+    weights = data.weights * (ends * (misses := fitted - data.targets) <= 1e-9 * (high - low))
+    nll, sd = data.nll(data.folds.ravel(), (weights * misses**2).sum(axis=1, keepdims=True))
+    return weights, nll[:, 0], sd[:, 0]
+
+
+def _least_squares(
+    task: Task, model: Model, data: Folds, rescale: bool
+) -> tuple[dict[str, Array], Array]:
+    """By fold: each parameter, and the prediction for each item."""
+    cues, plain = model.cues(task, data.items), model.memory is not None and not rescale
+    has_level = bool(cues) or not plain
+    raw = np.dstack([np.full(data.items.shape[:2], float(has_level)), *cues.values()])
+    raw = raw.repeat(data.folds.shape[1], axis=0)
+    centre, spread = raw.mean(axis=1), np.ptp(raw, axis=1)
+    centre[:, 0], spread[spread == 0] = 0, 1
+    columns = (raw - centre[:, None]) / spread[:, None]
+    regression = Regression(data, columns, (float(not cues), 1) if plain else (0, MOST_GAIN))
+    values, memory = _fit_memory(task, model, regression)
+
+    _, gain = regression.add(data.folds.ravel(), memory[:, None])
+    weights = np.vecmat(data.targets - gain * memory, regression.solver)
+    own = weights / spread
+    parameters = {"intercept": own[:, 0] - np.vecdot(own, centre)} if has_level else {}
+    parameters |= dict(zip(cues, own.T[1:], strict=True))
+    parameters |= {"gain": gain[:, 0]} if model.memory and has_level else {}
+    parameters |= dict(zip(model.bounds(task), values.T, strict=True))
+    return parameters, np.matvec(columns, weights) + gain * memory
 
 
 def _fit_memory(task: Task, model: Model, regression: Regression) -> tuple[Array, Array]:

@@ -179,8 +179,9 @@ def _earlier_payments(
             )
     for file in given:
         lists[file] = read_paid(file)
-        if lists[file] and lists[file].isdisjoint(plain_id(one.id) for one in recruits.values()):
-            raise InputError(f"None of the ids in {file} is in the recruiter's list.")
+        # A slip in an id would have that person paid again.
+        if unknown := lists[file] - {plain_id(one.id) for one in recruits.values()}:
+            raise InputError(f"{file} has {min(unknown)!r}, which is not in the recruiter's list.")
     return {one: file.name for file, ids in lists.items() for one in ids}
 
 
