@@ -202,6 +202,21 @@ def test_arviz_gets_each_row_under_its_own_label(table, index, tmp_path):
         regress("y ~ x", table.set_index("person"), test=[]).to_arviz()
 
 
+@pytest.mark.parametrize("effects", ["1", "x"])
+def test_a_large_tables_chains_are_thinned_for_arviz_and_stay_in_step(table, effects, monkeypatch):
+    fit = regress(f"y ~ x + ({effects} | person)", table, seed=1, test=[], draws=1500)
+    whole = fit.to_arviz()
+    monkeypatch.setattr("funclearn.bayes.regression.MAX_POINTWISE", 1)
+    thinned = fit.to_arviz()
+    assert {thinned[group].sizes["draw"] for group in ("posterior", "log_likelihood")} == {500}
+    assert az.loo(thinned).elpd == pytest.approx(az.loo(whole).elpd, abs=1)
+    # No normal density passes its peak, which depends on the same draw's sigma.
+    peak = -np.log(thinned["posterior"]["sigma"] * np.sqrt(2 * np.pi))
+    assert (peak - thinned["log_likelihood"]["y"].max("row")).to_numpy() == pytest.approx(
+        0, abs=0.01
+    )
+
+
 @pytest.mark.parametrize("method", ["exact", "bridge"])
 @pytest.mark.parametrize("slope", [0, 3])
 def test_one_sided_bayes_factors_match_a_grid_in_both_directions(table, slope, method):

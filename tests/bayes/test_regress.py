@@ -126,7 +126,7 @@ def test_maximal_model_matches_the_reference(reference, name, method):
     assert fit.effects.log_bf.isna().tolist() == [False, True, True]
 
 
-@pytest.mark.lengthy
+@pytest.mark.slow
 def test_nuts_takes_over_where_importance_sampling_fails_and_they_agree(small, monkeypatch):
     formula = "abs_error ~ passive + (passive | participant)"
     first = regress(formula, small, seed=1, test=[])

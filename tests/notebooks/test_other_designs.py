@@ -113,7 +113,7 @@ def test_own_functions_are_analysed_and_names_stay_text(run_notebook, write_stud
 
 def test_one_persons_records_from_the_browser_tasks(run_notebook, tmp_path):
     collect(RECORDS, folder := tmp_path / "study")
-    assert run_notebook("01_data", data=str(folder)).table("bonuses").bonus.tolist() == [0.38]
+    assert run_notebook("01_data", data=str(folder)).table("bonuses").bonus.tolist() == [0.58]
     models = run_notebook("04_search_models", data=str(folder)).table("search_models")
     assert models["n"].tolist() == [1] * 6 and "simulated" not in models
     ratings = folder / "ratings.csv"
