@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pandas as pd
@@ -51,12 +52,13 @@ def options(**parameters):
     return [word for name, value in parameters.items() for word in ("-p", name, str(value))]
 
 
-def share_compiled_code(package):
-    """Give an installed copy what numba compiled here. It checks each file against the source."""
-    library = ROOT / "lib" / "funclearn"
-    for file in library.rglob("*.nb[ic]"):
-        (folder := package / file.parent.relative_to(library)).mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, folder)
+def share_compiled_code(packages):
+    """Give a new environment what Python and numba compiled here. Both check it for staleness."""
+    half_written = shutil.ignore_patterns("*.pyc.*", "*.tmp*", "*.lock")
+    for here in (ROOT / "lib", Path(sysconfig.get_path("purelib"))):
+        for cache in here.rglob("__pycache__"):
+            if (there := packages / cache.relative_to(here)).parent.is_dir():
+                shutil.copytree(cache, there, ignore=half_written, dirs_exist_ok=True)
 
 
 def call(*command, cwd=None):
@@ -87,7 +89,7 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path, write_study
     call("uv", "venv", "--python", sys.executable, tmp_path / "env")
     pins = ["--constraint", ROOT / "requirements.lock"]
     call("uv", "pip", "install", "--python", tmp_path / "env", *pins, wheel)
-    share_compiled_code(next(tmp_path.glob("env/lib/*/site-packages/funclearn")))
+    share_compiled_code(next(tmp_path.glob("env/lib/*/site-packages")))
     write_study(tmp_path / "mon étude", 120, telling_names_and_a_dropout)
 
     said = call(

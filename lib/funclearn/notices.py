@@ -1,5 +1,7 @@
 """What a notebook tells the runner: simulated data, missing results, and a figure's text."""
 
+import atexit
+import gc
 from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any, Literal
@@ -61,6 +63,9 @@ def load_ipython_extension(shell: Any) -> None:
             shell.display_pub.publish(notice.data, notice.metadata)
 
     tune_own_process()
+    # Last in, first out: the notebook's own objects end, and close their files, before the freeze.
+    atexit.register(gc.collect)
+    atexit.register(shell.reset, new_session=False)
     shell.events.register("post_run_cell", mark)
     formatter = shell.display_formatter.mimebundle_formatter
     formatter.for_type_by_name("matplotlib.figure", "Figure", describe)

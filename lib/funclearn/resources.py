@@ -41,5 +41,6 @@ def use_writable_caches() -> None:
 def tune_own_process() -> None:
     """Save seconds in each process that a run starts. A user's own Python is left as it is."""
     gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
+    atexit.register(gc.freeze)  # Python would take the libraries apart, object by object
     # jsonschema would build this grammar as it loads, to check a format that no notebook has.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 from funclearn import InputError, NotConverged, Prior, Unsupported, compare, convergence, regress
 from funclearn.bayes import exact_log_bf, summarise
@@ -259,3 +259,18 @@ def test_cell_means_far_from_zero_are_not_shrunk_without_an_intercept():
     assert fit.effects["mean"].to_numpy() == pytest.approx(
         table.groupby("cond")["rt"].mean(), abs=1
     )
+
+
+@pytest.mark.lengthy
+def test_nuts_is_given_the_true_gradient(small):
+    """A wrong one would only slow the sampler, so no result would show it."""
+    from funclearn.bayes._engines import nuts
+
+    model = integrate_out(summarise(FORMULA, small), Prior())
+    function, names = nuts._compile(1, 1)
+    data, point = (
+        [np.array(getattr(model, name), order="C") for name in names],
+        np.array([0.9, 0.3]),
+    )
+    slopes = optimize.approx_fprime(point, lambda x: float(function(x, *data)[0]), 1e-7)
+    assert function(point, *data)[1] == pytest.approx(slopes, rel=1e-4)

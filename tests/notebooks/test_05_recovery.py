@@ -157,7 +157,10 @@ def test_agents_play_the_papers_functions_if_the_studys_are_unknown(run_notebook
 @pytest.mark.slow
 def test_the_things_to_try(run_notebook, small_study, small_folder):
     ranges = {"recovery_tau": [0.005, 0.25], "recovery_beta": [0.5, 20]}
-    run = run_notebook(NAME, tried=True, data=small_folder, recovery_agents=20, replays=5, **ranges)
+    fewer = [('"0.005": 0.005, "0.1": 0.1, ', "")]  # the default run has every level of noise
+    run = run_notebook(
+        NAME, True, fewer, data=small_folder, recovery_agents=20, replays=5, **ranges
+    )
     hits = run.table("recovery_hits").set_index("horizon").with_random
     assert list(hits.index) == [3, 10] and hits[3] < hits[10]
 

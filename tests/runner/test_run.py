@@ -255,6 +255,12 @@ def test_each_notebook_owns_its_files_and_the_summary_sees_them_all(out, funclea
     assert "['first.csv', 'later.csv', 'public.csv', 'second.csv']" in said
 
 
+def test_a_file_that_a_notebook_left_open_is_saved(out, funclearn_run):
+    add_notebook("03_careless", "class Log: file = open('tables.txt', 'w')\nLog.file.write('kept')")
+    assert funclearn_run("03", kernel=True)[0] == 0
+    assert (out / "tables.txt").read_text() == "kept"
+
+
 def test_a_failure_ends_the_notebook_beside_it(out, funclearn_run, tmp_path):
     mark = tmp_path / "pid"
     wait = f"import os, pathlib, time; mark = pathlib.Path({str(mark)!r})\n"

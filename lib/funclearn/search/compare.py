@@ -459,8 +459,9 @@ def _tabulate(
     parameters = list(dict.fromkeys([*USUAL, *(name for name in fits if name + FLAG in fits)]))
     for name in parameters:
         values, flags = (fits.get(k, pd.Series(np.nan, fits.index)) for k in (name, name + FLAG))
-        # A term that never came up for someone, such as a loss, is like one that never varied.
-        in_model = fits["model"].isin(fits["model"][values.notna()])
-        unseen = values.isna() & in_model & name.startswith(WEIGHT)
-        fits[name], fits[name + FLAG] = values.mask(unseen, 0.0), flags.eq(True) | unseen
+        if name.startswith(WEIGHT):
+            # A term that never came up for someone, such as a loss, is like one that never varied.
+            unseen = values.isna() & fits["model"].isin(fits["model"][values.notna()].unique())
+            values, flags = values.mask(unseen, 0.0), flags.mask(unseen, True)
+        fits[name], fits[name + FLAG] = values, flags.eq(True)
     return fits, parameters

@@ -119,7 +119,8 @@ class Account:
             The answers (agent, card), with the cards in the order of `design.CARDS`.
         """
         u = np.array(design.CARDS) - np.mean(design.FEATURE_RANGE)
-        level = np.mean(design.OUTCOME_RANGE) + agents[["hunch"]].to_numpy()
+        own = {name: column.to_numpy()[:, None] for name, column in agents.items()}
+        level = np.mean(design.OUTCOME_RANGE) + own["hunch"]
         m = level + self.rise * u.sum(axis=1)
         bends = np.exp(-cdist(u, u, "sqeuclidean") / 2)
         k = LEVEL_SD**2 + self.slope_sd**2 * u @ u.T + self.bend_sd**2 * bends
@@ -128,13 +129,13 @@ class Account:
         noise_sd = self.memory_sd * np.sqrt(n) * np.where(agents["active"], self.chosen_memory, 1)
         remembered = seen + noise_sd[:, None] * rng.standard_normal(seen.shape)
         mean = m + _weights(k, remembered - m[:, :cards], noise_sd, n) @ k[:cards]
-        mean = np.where(agents[["guesses"]], level, mean)
-        return mean + agents[["response_sd"]].to_numpy() * rng.standard_normal(mean.shape)
+        mean = np.where(own["guesses"], level, mean)
+        return mean + own["response_sd"] * rng.standard_normal(mean.shape)
 
 
 def on_slider(answers: Array, agents: pd.DataFrame) -> Array:
     """The estimates that agents give for these answers."""
-    moved = ~agents[["constant"]].to_numpy() if "constant" in agents else True
+    moved = ~agents["constant"].to_numpy()[:, None] if "constant" in agents else True
     return moved * answers.clip(*design.OUTCOME_RANGE).round()
 
 
@@ -156,7 +157,7 @@ def _weights(k: Array, y: Array, noise_sd: Array, n: NDArray[np.int64]) -> Array
     for size in np.unique(n[n > 0]):
         agents = np.flatnonzero(n == size)[:, None]
         cards = np.isfinite(y[agents[:, 0]]).nonzero()[1].reshape(-1, size)
-        gram = k[cards[:, :, None], cards[:, None, :]]
+        gram = k.take(cards[:, :, None] * len(k) + cards[:, None, :])  # k[i, j], but quicker
         gram[:, range(size), range(size)] += noise_sd[agents] ** 2 + 1e-6
         weights[agents, cards] = np.linalg.solve(gram, y[agents, cards][..., None])[..., 0]
     return weights

@@ -9,7 +9,7 @@ k are pooled into one *stratum*.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -187,6 +187,10 @@ class Strata:
     sizes: np.ndarray  # (stratum, 1): the number of trials
     of_person: np.ndarray  # each person's stratum
 
+    @cached_property
+    def _single_trials(self) -> csr_array:
+        return self.trials.astype(np.float32)
+
     def quadrature(
         self, beta: np.ndarray, s: np.ndarray, nodes: int, offset: np.ndarray | float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -229,12 +233,14 @@ class Strata:
         information = n * share * (1 - share)
         gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
         peak = s * information * gap / (1 + s**2 * information)
-        low, high, half = s * (k - n) - 1, s * k + 1, eta / 2
+        # The nodes need only be near the peak, so single precision will do, at twice the speed.
+        half, trials = eta.astype(np.float32) / 2, self._single_trials
+        low, high = s * (k - n) - 1, s * k + 1
         for _ in range(60):  # Newton's method, with bisection wherever a step would overshoot
-            lean = (s * peak / 2).take(self.owner, axis=0)
+            lean = (s * peak / 2).astype(np.float32).take(self.owner, axis=0)
             np.tanh(np.add(lean, half, out=lean), out=lean)  # 2p − 1; SciPy's expit is far slower
-            expected = (n + self.trials @ lean) / 2
-            curvature = 1 + s**2 * np.maximum(n - self.trials @ np.square(lean, out=lean), 0) / 4
+            expected = (n + trials @ lean) / 2
+            curvature = 1 + s**2 * np.maximum(n - trials @ np.square(lean, out=lean), 0) / 4
             width, step = 1 / np.sqrt(curvature), (s * (k - expected) - peak) / curvature
             if not (moving := np.abs(step) > 0.03 * width).any():
                 return peak + step, width

@@ -14,6 +14,7 @@ import pytensor.tensor as pt
 from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.logprob.transforms import Transform
 from pymc.pytensorf import rewrite_pregrad
+from pytensor.gradient import disconnected_grad
 from pytensor.graph import graph_replace
 
 from funclearn.bayes._engines import Sample, grid
@@ -131,11 +132,23 @@ def _build_model(effects: int, rank: int) -> pm.Model:
         v = [[pt.dot(components[min(a, b), max(a, b)], variances) for b in rows] for a in rows]
         inverse, pivots = invert(v)
         total = pt.dot(pt.concatenate(inverse), scatter).reshape(prior_scatter.shape)
-        diagonal = pt.diagonal(pt.linalg.cholesky(total + prior_scatter))
         log_det = sum((counts[a] * pt.log(pivots[a])).sum() for a in rows)
         # `Marginal.constant` is left out, and added to the evidence afterwards.
-        pm.Potential("y", -log_det / 2 - pt.log(diagonal[:-1]).sum() - diagonal[-1] ** 2 / 2)
+        pm.Potential("y", -(log_det + _cholesky_terms(total + prior_scatter)) / 2)
     return model
+
+
+def _cholesky_terms(matrix: Any) -> Any:
+    """Σ_{j ≤ p} log L²_jj + L²_{p+1,p+1}, where LL' is the matrix.
+
+    Its gradient is L⁻ᵀ diag(1, …, 1, L²_{p+1,p+1}) L⁻¹. We state it, through a term whose value is
+    zero, because the gradient that PyTensor would derive doubles the time to compile.
+    """
+    fixed, eye = disconnected_grad(matrix), pt.identity_like(matrix)
+    factor, is_last = pt.linalg.cholesky(fixed), eye[-1]
+    inverse, squares = pt.linalg.solve_triangular(factor, eye, lower=True), pt.diag(factor) ** 2
+    gradient = (inverse.T * pt.where(is_last, squares, 1)) @ inverse
+    return pt.where(is_last, squares, pt.log(squares)).sum() + (gradient * (matrix - fixed)).sum()
 
 
 def _correlation_factor(size: int) -> Any:

@@ -270,6 +270,7 @@ def _is_hand_written(op: Any) -> bool:
 
 
 @np.errstate(all="ignore")
+@pytensor.config.change_flags(cxx="")  # or the graphs inside a distribution are compiled to C
 def require_normalised(
     model: pm.Model, posterior: list[Values], normalised: Collection[str]
 ) -> None:
