@@ -31,10 +31,14 @@ def test_no_example_is_fenced_so_that_it_escapes(page):
     assert len(re.findall(r"(?:```|~~~) *i?py", text, re.I)) == len(EXAMPLE.findall(text))
 
 
+def pages_with_examples():
+    for page in PAGES:
+        if code := script(page.read_text(encoding="utf-8")):
+            yield pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * ("pm.sample" in code))
+
+
 @pytest.mark.lengthy
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if script(p.read_text(encoding="utf-8"))], ids=lambda page: page.stem
-)
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_the_examples_run_in_order_in_an_empty_folder(page, tmp_path, request, monkeypatch):
     code = script(page.read_text(encoding="utf-8"))
     if '"open-data' in code:

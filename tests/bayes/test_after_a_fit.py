@@ -217,7 +217,7 @@ def test_a_large_tables_chains_are_thinned_for_arviz_and_stay_in_step(table, eff
     )
 
 
-@pytest.mark.parametrize("method", ["exact", "bridge"])
+@pytest.mark.parametrize("method", ["exact", pytest.param("bridge", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("slope", [0, 3])
 def test_one_sided_bayes_factors_match_a_grid_in_both_directions(table, slope, method):
     x = table.x - table.x.mean()

@@ -79,6 +79,7 @@ def test_normal_inverse_gamma_model_matches_its_closed_form(trace, method):
     assert_evidence(bridge_sample(normal_model(), trace, seed=1, method=method), NORMAL_EVIDENCE)
 
 
+@pytest.mark.slow
 def test_conjugate_counts_from_pymcs_own_nuts_with_a_declared_potential():
     with pm.Model() as model:
         pm.Binomial("hits", 20, pm.Beta("rate", 2, 3), observed=7)
@@ -135,6 +136,7 @@ def test_a_prior_without_its_constant_is_refused_though_it_samples_well():
         bridge_sample(model, sample(model))
 
 
+@pytest.mark.slow
 def test_a_model_with_named_dimensions_matches_its_closed_form():
     with pm.Model(coords={"trial": range(12), "level": list("abc")}) as model:
         variance = pmd.InverseGamma("variance", **SIGMA_PRIOR)

@@ -13,6 +13,7 @@ from funclearn.bayes._engines import grid, importance
 from funclearn.bayes._engines.gaussian import integrate_out
 
 METHODS = ["exact", pytest.param("bridge", marks=pytest.mark.lengthy)]
+ONE_COMPILE = pytest.mark.xdist_group("slopes")  # two workers would each compile the same model
 PAPER = Prior(intercept_sd=100, coefficient_sd=100, sd_scale=100)
 FIXED = "abs_error ~ passive + quadratic + horizon_z"
 FORMULA = f"{FIXED} + (1 | participant)"
@@ -21,6 +22,15 @@ FORMULA = f"{FIXED} + (1 | participant)"
 @pytest.fixture
 def small(reference):
     return reference("regression_S")
+
+
+@pytest.fixture
+def slopes():
+    rng = np.random.default_rng(1)
+    person, x = np.repeat(np.arange(60), 8), rng.normal(0, 10, 480)
+    effects = rng.multivariate_normal([5, 0.3], [[4, 0.24], [0.24, 0.04]], 60)[person]
+    y = effects[:, 0] + effects[:, 1] * x + rng.normal(size=480)
+    return pd.DataFrame({"y": y, "x": x, "g": person})
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -113,6 +123,7 @@ def test_a_method_that_cannot_fit_the_model_is_refused(small):
 
 
 @pytest.mark.lengthy
+@ONE_COMPILE
 @pytest.mark.parametrize("method", [None, pytest.param("bridge", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", "SA")
 def test_maximal_model_matches_the_reference(reference, name, method):
@@ -127,12 +138,12 @@ def test_maximal_model_matches_the_reference(reference, name, method):
 
 
 @pytest.mark.slow
-def test_nuts_takes_over_where_importance_sampling_fails_and_they_agree(small, monkeypatch):
-    formula = "abs_error ~ passive + (passive | participant)"
-    first = regress(formula, small, seed=1, test=[])
+@ONE_COMPILE
+def test_nuts_takes_over_where_importance_sampling_fails_and_they_agree(slopes, monkeypatch):
+    first = regress("y ~ x + (x | g)", slopes, seed=1, test=[])
     monkeypatch.setattr(importance, "MAX_ERROR", 0)
     monkeypatch.setattr(importance, "MAX_BATCHES", 1)
-    second = regress(formula, small, seed=1, test=[])
+    second = regress("y ~ x + (x | g)", slopes, seed=1, test=[])
     assert (first.evidence.method, second.evidence.method) == ("importance", "warp3")
     assert compare(first, second).log_bf == pytest.approx(0, abs=0.04)
     for name in ("sigma", "sd", "correlation"):
@@ -143,19 +154,15 @@ def test_nuts_takes_over_where_importance_sampling_fails_and_they_agree(small, m
         assert stats.ks_2samp(a[:, varying], b[:, varying]).statistic.max() < 0.05
 
 
+@ONE_COMPILE
 @pytest.mark.parametrize("method", [None, pytest.param("bridge", marks=pytest.mark.slow)])
-def test_within_person_slopes_match_a_grid_and_are_recovered(method):
-    rng = np.random.default_rng(1)
-    person, x = np.repeat(np.arange(60), 8), rng.normal(0, 10, 480)
-    effects = rng.multivariate_normal([5, 0.3], [[4, 0.24], [0.24, 0.04]], 60)[person]
-    y = effects[:, 0] + effects[:, 1] * x + rng.normal(size=480)
-    table = pd.DataFrame({"y": y, "x": x, "g": person})
-    fit = regress("y ~ x + (x | g)", table, seed=1, test=[], method=method)
+def test_within_person_slopes_match_a_grid_and_are_recovered(slopes, method):
+    fit = regress("y ~ x + (x | g)", slopes, seed=1, test=[], method=method)
     truth = pd.Series({"x": 0.3, "sigma": 1, "sd(Intercept at 0)": 2, "sd(x)": 0.2})
     found = fit.parameters.loc[truth.index]
     assert (abs(found["mean"] - truth) < 3 * found["sd"]).all()
     assert fit.posterior["posterior"]["correlation"][..., 0, 1].mean() == pytest.approx(0.6, 0.4)
-    assert fit.replicate(50, seed=1).std() == pytest.approx(y.std(), rel=0.1)
+    assert fit.replicate(50, seed=1).std() == pytest.approx(np.std(slopes.y), rel=0.1)
 
     # For two effects LKJ(1) is uniform on the correlation.
     model = integrate_out(fit.statistics, Prior())
