@@ -1,11 +1,12 @@
 import os
 import shutil
+import sysconfig
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from funclearn.resources import tune_own_process
+from funclearn.resources import ROOT, tune_own_process
 
 tune_own_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -59,6 +60,20 @@ def write_study():
         return folder
 
     return write_study
+
+
+@pytest.fixture(scope="session")
+def share_compiled_code():
+    def share_compiled_code(venv):
+        """Give a new environment what Python and numba compiled here, if it still fits."""
+        (packages,) = venv.glob("lib/*/site-packages")
+        half_written = shutil.ignore_patterns("*.pyc.*", "*.tmp*", "*.lock")
+        for here in (ROOT / "lib", Path(sysconfig.get_path("purelib"))):
+            for cache in here.rglob("__pycache__"):
+                if (there := packages / cache.relative_to(here)).parent.is_dir():
+                    shutil.copytree(cache, there, ignore=half_written, dirs_exist_ok=True)
+
+    return share_compiled_code
 
 
 # Per module, because Playwright's event loop would get in the way of later notebook runs.

@@ -2,10 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +18,7 @@ from funclearn.resources import ROOT
 pytestmark = pytest.mark.slow
 
 SURNAME = "Quibblesworth"
+HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\oops$ *a* `b`"
 FUNCLEARN = Path(sys.executable).with_name("funclearn")
 USES_EVERY_CACHE = """
 import arviz as az, pymc as pm
@@ -52,15 +53,6 @@ def options(**parameters):
     return [word for name, value in parameters.items() for word in ("-p", name, str(value))]
 
 
-def share_compiled_code(packages):
-    """Give a new environment what Python and numba compiled here. Both check it for staleness."""
-    half_written = shutil.ignore_patterns("*.pyc.*", "*.tmp*", "*.lock")
-    for here in (ROOT / "lib", Path(sysconfig.get_path("purelib"))):
-        for cache in here.rglob("__pycache__"):
-            if (there := packages / cache.relative_to(here)).parent.is_dir():
-                shutil.copytree(cache, there, ignore=half_written, dirs_exist_ok=True)
-
-
 def call(*command, cwd=None):
     env = {name: value for name, value in os.environ.items() if name != "OPEN_DATA"}
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
@@ -77,20 +69,29 @@ def article(report, name):
     return page.article
 
 
-def telling_names_and_a_dropout(tables):
+def own_functions_telling_names_and_a_dropout(tables):
+    people, learning, estimates, pairs = tables.values()
+    people["function_type"] = [[HOSTILE, "b", "c"][n % 3] for n in range(len(people))]
+    people["horizon"] = people["horizon"].replace({22: 8, 27: 12})
+    learning["outcome"] = learning.eval("x1 * x2 + x3")
+    horizon = learning["participant"].map(people.set_index("participant")["horizon"])
+    tables["learning"] = learning[learning["trial"] <= horizon].copy()
+    estimates["criterion"] = estimates.eval("x1 * x2 + x3")
+    for side in ("left", "right"):
+        pairs[f"{side}_criterion"] = pairs.eval(f"{side}_x1 * {side}_x2 + {side}_x3")
     for table in tables.values():
-        table["participant"] = table["participant"].str.replace("sim", SURNAME)
+        table["participant"] = HOSTILE + table["participant"].str.replace("sim", SURNAME)
     tables["learning"] = tables["learning"][:-1]
 
 
-def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path, write_study):
+def test_the_wheel_does_the_whole_job_on_another_design(tmp_path, write_study, share_compiled_code):
     call("uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     call("uv", "venv", "--python", sys.executable, tmp_path / "env")
     pins = ["--constraint", ROOT / "requirements.lock"]
     call("uv", "pip", "install", "--python", tmp_path / "env", *pins, wheel)
-    share_compiled_code(next(tmp_path.glob("env/lib/*/site-packages")))
-    write_study(tmp_path / "mon étude", 120, telling_names_and_a_dropout)
+    share_compiled_code(tmp_path / "env")
+    write_study(tmp_path / "mon étude", 90, own_functions_telling_names_and_a_dropout)
 
     said = call(
         tmp_path / "env" / "bin" / "funclearn",
@@ -130,6 +131,22 @@ def test_the_wheel_does_the_whole_job_outside_the_checkout(tmp_path, write_study
     assert (report / "site" / "tables" / "search_models.csv").exists()
     assert (report / "figures" / "search_one_person.pdf").exists()
     assert not (report / "site" / "figures" / "search_one_person.pdf").exists()
+
+    effects = pd.read_csv(report / "tables" / "effects.csv")
+    recall = effects.query("prior == 'paper' and analysis == 'recall'")
+    assert recall.term.str.startswith("function_type[").sum() == 2 and recall.log_bf.notna().all()
+    assert set(pd.read_csv(report / "tables" / "replication.csv").status) == {"skipped"}
+    assert "other functions" in article(report, "02_behaviour").text
+    assert HOSTILE in article(report, "01_data").text
+    for page in (report / "site" / "notebooks").glob("*.html"):
+        shown = article(report, page.stem)
+        assert not shown.select("[onerror]")
+        assert not re.search(
+            r"\bnan\b", " ".join(o.text for o in shown.select(".cell_output")), re.I
+        )
+    for table in (report / "tables").iterdir():
+        cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
+        assert not cells.str.startswith("=").any(), table.name
 
 
 def test_a_run_needs_no_writable_package_or_home(tmp_path):

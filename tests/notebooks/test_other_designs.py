@@ -12,7 +12,6 @@ from funclearn.tasks import collect
 
 pytestmark = pytest.mark.slow
 
-HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\oops$ *a* `b`"
 RECORDS = Path(__file__).parents[1] / "tasks" / "scripted_records_v1"
 
 
@@ -72,43 +71,6 @@ def test_pages_that_need_searchers_end_early_and_say_why(run_notebook, write_stu
             run_notebook(name, **few, **study)
     claims = run_notebook("10_claims", **study).table("claims").set_index("key")
     assert claims.replication["searchers"] == "0"
-
-
-def own_functions_horizons_and_names(tables):
-    people, learning, estimates, pairs = tables.values()
-    people["function_type"] = [[HOSTILE, "b", "c"][n % 3] for n in range(len(people))]
-    people["horizon"] = people["horizon"].replace({22: 8, 27: 12})
-    learning["outcome"] = learning.eval("x1 * x2 + x3")
-    horizon = learning["participant"].map(people.set_index("participant")["horizon"])
-    tables["learning"] = learning[learning["trial"] <= horizon].copy()
-    estimates["criterion"] = estimates.eval("x1 * x2 + x3")
-    for side in ("left", "right"):
-        pairs[f"{side}_criterion"] = pairs.eval(f"{side}_x1 * {side}_x2 + {side}_x3")
-    for table in tables.values():
-        table["participant"] = HOSTILE + table["participant"]
-
-
-def test_own_functions_are_analysed_and_names_stay_text(run_notebook, write_study, tmp_path):
-    folder = write_study(tmp_path / "study", 90, own_functions_horizons_and_names)
-    study = {"data": str(folder), "out": tmp_path}
-    runs = [
-        data := run_notebook("01_data", **study),
-        behaviour := run_notebook("02_behaviour", **study),
-        run_notebook("03_robustness", calibration_data_sets=200, **study),
-        run_notebook("04_search_models", hierarchical=False, **study),
-        run_notebook("05_recovery", recovery_agents=4, replays=5, **study),
-        run_notebook("10_claims", **study),
-    ]
-    recall = behaviour.table("effects").query("prior == 'paper' and analysis == 'recall'")
-    assert recall.term.str.startswith("function_type[").sum() == 2 and recall.log_bf.notna().all()
-    assert set(behaviour.table("replication").status) == {"skipped"}
-    assert "other functions" in behaviour.text
-
-    assert HOSTILE in data.html.text
-    assert not any(run.html.select("[onerror]") for run in runs)
-    for table in (tmp_path / "tables").iterdir():
-        cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
-        assert not cells.str.startswith("=").any(), table.name
 
 
 def test_one_persons_records_from_the_browser_tasks(run_notebook, tmp_path):

@@ -38,7 +38,7 @@ def clone(tmp_path_factory):
     return clone
 
 
-def test_binder_keeps_its_own_server_and_gets_our_kernel(clone, tmp_path):
+def test_binder_keeps_its_own_server_and_gets_our_kernel(clone, tmp_path, share_compiled_code):
     image = tmp_path / "image"
     call("uv", "venv", "--python", sys.executable, "--seed", image, cwd=tmp_path)
     call("uv", "pip", "install", "--python", image, "notebook==7.4.*", cwd=tmp_path)
@@ -48,6 +48,7 @@ def test_binder_keeps_its_own_server_and_gets_our_kernel(clone, tmp_path):
         "UV_NO_CACHE": "false",
     }
     call(".binder/postBuild", cwd=clone, **inside)
+    share_compiled_code(clone / ".venv")
 
     call("pip", "check", cwd=clone, **inside)
     call("jupyter", "notebook", "--version", cwd=clone, **inside)

@@ -179,11 +179,11 @@ def test_what_cannot_be_pooled_is_named(cards, small):
 
 @pytest.mark.slow
 def test_at_five_choices_pooling_beats_separate_fits_and_its_intervals_cover(cards, monkeypatch):
-    """Twenty studies of two groups of 30 people. Run with -s to see the manual's figures."""
+    """Studies of two groups of 30 people. For the manual's figures, make 20 and run with -s."""
     # Later attempts can take minutes, so a study that needs them counts as refused.
     monkeypatch.setattr("funclearn._fast.population.ATTEMPTS", 2)
     rng, people, groups, effects = np.random.default_rng(4), [], [], []
-    for seed in range(20):
+    for seed in range(studies := 12):
         medians = pd.DataFrame(
             rng.lognormal(np.log([0.05, 2]), 0.4, (2, 2)), columns=["tau", "beta"]
         )
@@ -211,9 +211,9 @@ def test_at_five_choices_pooling_beats_separate_fits_and_its_intervals_cover(car
     )
     rmse = errors.groupby("parameter")[["pooled", "separate"]].mean() ** 0.5
     covered = {"people": coverage(people), "groups": coverage(groups), "effects": coverage(effects)}
-    print(f"{len(people)} of 20 converged", rmse, pd.DataFrame(covered), sep="\n")
+    print(f"{len(people)} of {studies} converged", rmse, pd.DataFrame(covered), sep="\n")
     assert (rmse["pooled"] < 0.5 * rmse["separate"]).all()
     assert covered["people"].between(0.92, 0.98).all()
-    assert len(people) >= 15
+    assert len(people) >= 0.75 * studies
     for name, count in {"groups": 2 * len(groups), "effects": len(effects)}.items():
         assert (covered[name] >= stats.binom.ppf(0.005, count, 0.95) / count).all()

@@ -44,10 +44,12 @@ class Retest:
         self._asked, self._truth = _places(estimates, design.FEATURES), estimates.criterion.values
         self._left, self._right = _places(pairs, LEFT), _places(pairs, RIGHT)
         self._left_wins = (pairs.left_criterion > pairs.right_criterion).to_numpy()
-        self._regressions = [
-            (effects, *_least_squares(effects, pairs if name == "pairs" else estimates))
-            for name, effects in printed.groupby("analysis", sort=False)
-        ]
+        self._regressions, labels = [], []
+        for name, effects in printed.groupby("analysis", sort=False):
+            rows, weights = _least_squares(effects, pairs if name == "pairs" else estimates)
+            self._regressions.append((name, effects.outcome_scale.iloc[0], rows, weights))
+            labels += [(name, term) for term in effects.term]
+        self._labels = pd.MultiIndex.from_tuples([*labels, BONUS], names=["analysis", "term"])
 
     def __repr__(self) -> str:
         return f"Retest of {len(self._regressions)} regressions on {len(self._seen):,} agents"
@@ -73,15 +75,12 @@ class Retest:
         answers = account.answers(agents, self._seen, rng)
         errors = np.abs(on_slider(answers, agents)[self._asked] - self._truth)
         correct = (answers[self._left] > answers[self._right]) == self._left_wins
-        results: dict[tuple[str, str], float] = {}
-        for effects, rows, weights in self._regressions:
-            name, scale = effects.analysis.iloc[0], effects.outcome_scale.iloc[0]
+        slopes: list[float] = []
+        for name, scale, rows, weights in self._regressions:
             y = (correct if name == "pairs" else errors)[rows]
-            slopes = weights @ y / (y.std() if scale == "SDs" else 1)
-            results |= {(name, term): b for term, b in zip(effects.term, slopes, strict=True)}
+            slopes.extend(weights @ y / (y.std() if scale == "SDs" else 1))
         cents = design.estimate_cents(errors).sum() + design.PAIR_CENTS * correct.sum()
-        results[BONUS] = cents / 100 / len(agents)
-        return pd.Series(results).rename_axis(["analysis", "term"])
+        return pd.Series([*slopes, cents / 100 / len(agents)], self._labels)
 
 
 def _places(trials: pd.DataFrame, card: list[str]) -> tuple[np.ndarray, np.ndarray]:
