@@ -6,12 +6,13 @@ import nutpie
 import pandas as pd
 import pymc as pm
 import pymc.dims as pmd
+import pytensor
 import pytest
 from pymc.distributions import transforms
 from scipy import integrate, special, stats
 
 from funclearn import InputError, NotConverged, bridge_sample
-from funclearn.bayes._engines.pymc_density import checked_density
+from funclearn.bayes._engines.pymc_density import Density, checked_density, require_normalised
 from funclearn.bayes.bridge import bridge
 
 pytestmark = pytest.mark.lengthy
@@ -67,11 +68,25 @@ def simplex():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("priors", [bounded, simplex, lkj])
-def test_priors_without_data_have_evidence_one(priors):
+def test_priors_without_data_have_evidence_one():
     with pm.Model() as model:
-        priors()
+        bounded()
     assert_evidence(bridge_sample(model, sample(model), seed=1), 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("priors", [simplex, lkj])
+def test_so_have_multivariate_priors_on_their_own_draws(priors):
+    """NUTS would take far longer to compile their gradients than to sample them."""
+    with pm.Model() as model, pytensor.config.change_flags(cxx=""):
+        priors()
+        drawn = pm.sample_prior_predictive(
+            4000, random_seed=1, compile_kwargs={"mode": "FAST_COMPILE"}
+        )
+    density = Density(model)
+    draws = density.unconstrain(drawn["prior"]).reshape(4, 1000, -1)
+    require_normalised(model, [density.split(draws[0, 0])], ())
+    assert_evidence(bridge(density, draws, np.random.default_rng(1)), 0)
 
 
 @pytest.mark.parametrize("method", ["warp3", "normal"])
