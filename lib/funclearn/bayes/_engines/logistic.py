@@ -233,7 +233,7 @@ class Strata:
         information = n * share * (1 - share)
         gap = logit(share) - self.trials @ eta / np.maximum(n, 1)
         peak = s * information * gap / (1 + s**2 * information)
-        # The nodes need only be near the peak, so single precision will do, at twice the speed.
+        # The nodes need only be near the peak, so single precision will do, and is quicker.
         half, trials = eta.astype(np.float32) / 2, self._single_trials
         low, high = s * (k - n) - 1, s * k + 1
         for _ in range(60):  # Newton's method, with bisection wherever a step would overshoot

@@ -142,7 +142,7 @@ def _cholesky_terms(matrix: Any) -> Any:
     """Σ_{j ≤ p} log L²_jj + L²_{p+1,p+1}, where LL' is the matrix.
 
     Its gradient is L⁻ᵀ diag(1, …, 1, L²_{p+1,p+1}) L⁻¹. We state it, through a term whose value is
-    zero, because the gradient that PyTensor would derive doubles the time to compile.
+    zero, because the gradient that PyTensor would derive takes far longer to compile.
     """
     fixed, eye = disconnected_grad(matrix), pt.identity_like(matrix)
     factor, is_last = pt.linalg.cholesky(fixed), eye[-1]
