@@ -70,7 +70,7 @@ def test_shown_observations_are_seen_but_not_scored_and_rounds_start_afresh():
         return 0
 
     fit = only(spy, walk([4, 1, 4, 2], round=[1, 1, 2, 2], shown=[True, False, False, False]))
-    assert seen == [[], [4], [], [4]]
+    assert seen == [[4], [], [4]]
     assert fit.nll == pytest.approx(np.log(5 * 6 * 5))
 
 

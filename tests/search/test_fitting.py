@@ -179,7 +179,8 @@ def test_folds_and_strategies_share_a_fixed_learners_work(bandit):
     search.compare_search_models(
         bandit, arms, (0, 1), **parts, repeats=True, score="leave-one-round-out"
     )
-    assert calls == {"learner": len(bandit), "strategy": 2 * len(bandit)}
+    choices = (~bandit.shown).sum()
+    assert calls == {"learner": choices, "strategy": 2 * choices}
 
 
 def test_the_vectorised_logarithm_is_numpys():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from funclearn._fast import grid_axis, lowest_point, worth_trying
+from funclearn._fast.minimum import _taylor
 
 AXES = [grid_axis(0.1, 10, 11), grid_axis(0, 1, 11), grid_axis(-1, 1, 5)]
 SHAPES = {  # of the distance from the minimum, where each is 0
@@ -13,11 +14,11 @@ SHAPES = {  # of the distance from the minimum, where each is 0
 }
 
 
-def lowest(axes, nll):
+def lowest(axes, nll, shared=None):
     known = {}
     for point in worth_trying(axes, lambda point: known[point] > min(known.values()) + 5):
         known[point] = nll(point)
-    return lowest_point(axes, known, nll)
+    return lowest_point(axes, known, nll, shared)
 
 
 def scaled(point):
@@ -42,11 +43,39 @@ def test_a_minimum_beyond_a_bound_is_found_on_it():
 
 
 def test_similar_functions_ask_for_the_same_points():
-    asked = []
+    asked, shared = [], []
 
     def nll_near(best):
         return lambda point: asked.append(point) or SHAPES["skewed bowl"](scaled(point) - best)
 
     for best in np.random.default_rng(0).normal(0.5, 0.02, (10, 2)):
-        lowest(AXES[:2], nll_near(best))
+        lowest(AXES[:2], nll_near(best), shared)
     assert len(set(asked)) < len(asked) / 4
+    assert len(set(shared)) < 4 * 10
+
+
+def test_another_functions_minimum_settles_no_tie():
+    # Only the first function knows the second parameter, as when one round alone informs it.
+    shared = []
+    other = lowest(AXES[:2], lambda p: 9 * ((scaled(p) - [0.3, 0.437]) ** 2).sum(), shared)
+    own = lowest(AXES[:2], lambda p: 9 * (np.log(p[0]) - 0.3) ** 2, shared)
+    assert other == pytest.approx((np.exp(0.3), 0.437), abs=0.002)
+    assert own[0] == pytest.approx(other[0], rel=0.002)
+    assert abs(own[1] - other[1]) > 0.1
+
+
+@pytest.mark.parametrize("width", [0.001, 0.01])
+def test_a_narrow_dip_beside_a_bound_is_found(width):
+    def nll(point):
+        rate = point[1] / width
+        return np.log(point[0]) ** 2 + 20 * point[1] - rate * np.exp(1 - rate)
+
+    assert nll(lowest(AXES[:2], nll)) < 20 * width - 1
+
+
+def test_the_models_slopes_are_exact_for_a_quadratic():
+    rng = np.random.default_rng(1)
+    offsets, g, root = rng.uniform(-1, 1, (40, 3)), rng.normal(size=3), rng.normal(size=(3, 3))
+    slopes, h = _taylor(offsets, offsets @ g + ((offsets @ root) ** 2).sum(axis=1) / 2)
+    assert slopes == pytest.approx(np.tile(g, (7, 1)), abs=1e-3)
+    assert h == pytest.approx(root @ root.T, abs=1e-3)

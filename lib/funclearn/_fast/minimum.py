@@ -1,11 +1,13 @@
 """The minimum of a costly function that has several dips: try a grid, then search each good dip.
 
-The search asks mostly for points of a fixed lattice. Similar functions, such as those of a
-person's folds, therefore ask for the same points, and can share the work behind them.
+The search asks for a value only where a model of the function expects a lower one. Similar
+functions, such as those of a person's folds, build their models on each other's points, and so
+share the work behind them.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import combinations, product
+from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
@@ -17,9 +19,10 @@ from funclearn.errors import NotConverged
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 STRIDES = {1: 4, 2: 2}  # of the first pass over the grid, by its number of axes
-FINER = 4  # each lattice is this many times finer than the last
 TOLERANCE = 1e-5  # on the nll
-SMOOTH = 0.01  # a parabola may miss the nll by this share of its own bend
+TRIES = 10  # values for each parameter, after which the nll is taken to be too rough for a model
+DEGREES = {1: 5, 2: 5, 3: 4}  # of the model, by the number of parameters
+EDGE = 0.005  # of a grid step: how far inside a bound its slope is checked
 
 
 def grid_axis(low: float, high: float, count: int) -> Array:
@@ -43,23 +46,31 @@ def worth_trying(axes: Sequence[Array], hopeless: Callable[[Point], bool]) -> It
 
 
 def lowest_point(
-    axes: Sequence[Array], known: Mapping[Point, float], nll: Callable[[Point], float]
+    axes: Sequence[Array],
+    known: Mapping[Point, float],
+    nll: Callable[[Point], float],
+    shared: list[Point] | None = None,
 ) -> Point:
-    """Where `nll` is lowest, given its `known` values on the grid, which may lack hopeless ones."""
-    tried, top = dict(known), np.array([len(axis) - 1 for axis in axes])
+    """Where `nll` is lowest, given its `known` values on the grid, which may lack hopeless ones.
 
-    def nll_at(position: Array) -> float:
-        point = tuple(map(_between, axes, position.tolist()))
-        if point not in tried:
-            tried[point] = nll(point)
-        return tried[point]
+    `shared` gathers the positions that searches have tried, as indices that need not be whole.
+    They only shape the model: if one could be the answer, a held-out round might settle a tie.
+    """
+    found, top = dict(known), np.array([len(axis) - 1 for axis in axes])
+    shared = [] if shared is None else shared
+
+    @cache
+    def nll_at(*position: float) -> float:
+        point = tuple(map(_between, axes, position))
+        return known[point] if point in known else nll(point)
 
     grid = np.reshape([known.get(point, np.inf) for point in product(*axes)], top + 1)
+    tried = [*map(tuple, np.argwhere(grid < np.inf).tolist())]
     for dip in _dips(grid)[: DIPS if len(axes) > 1 else None]:
-        if not _lattice_search(nll_at, top, dip):
-            _simplex_search(nll_at, top, dip)
-    lowest = min(tried.values())
-    return next(point for point, value in tried.items() if value <= lowest + 1e-8)
+        end = _model_search(nll_at, tried, shared, top, dip, min(found.values()))
+        found[tuple(map(_between, axes, end))] = nll_at(*end)
+    lowest = min(found.values())
+    return next(point for point, value in found.items() if value <= lowest + 1e-8)
 
 
 def _between(axis: Array, position: float) -> float:
@@ -77,64 +88,97 @@ def _dips(grid: Array) -> Array:
     return np.argwhere(is_dip)[np.argsort(grid[is_dip], kind="stable")].astype(float)
 
 
-def _lattice_search(nll_at: Callable[[Array], float], top: Array, dip: Array) -> bool:
-    """Newton's method, by differences on ever finer lattices. False if the nll is too rough."""
-    here, spacing = dip, min(1.0, top.min() / 2)
-    before, bent = None, 0 * dip  # the last lattice's answer, and its Hessian's eigenvalues
-    for _ in range(12):
-        centre = (spacing * np.round(here / spacing)).clip(spacing, top - spacing)
-        value, g, h = _differences(nll_at, centre, spacing)
-        reach = 1 if before is None else 3
-        limits = np.array([-centre, top - centre]) / spacing
-        step, change = _lowest_in_box(g, h, *limits.clip(-reach, reach))
-        here = centre + spacing * step
-        if abs(step).max() > 1 + 1e-9:
-            continue
-        # At a kink, or in a narrow valley, the nll bends otherwise on each lattice.
-        bends = np.linalg.eigvalsh(h)
-        if before is not None and np.allclose(bends * FINER**2, bent, rtol=0.5):
-            # Elsewhere, each lattice's nll is FINER⁴ times nearer to the minimum.
-            moved = (here - before) / spacing
-            if abs(moved @ h @ moved) / 2 < TOLERANCE * FINER**4:
-                reached = nll_at(here)
-                if abs(reached - value - change) < SMOOTH * abs(bends).max() + TOLERANCE:
-                    return reached <= nll_at(dip) + TOLERANCE
-        before, bent, spacing = here, bends, spacing / FINER
-    return False
+def _model_search(
+    nll_at: Callable[..., float], grid: list[Point], shared: list[Point],
+    top: Array, dip: Array, rival: float,
+) -> Array:  # fmt: skip
+    """A trust-region search. It is careless of a dip that stays well above `rival`."""
+    here, lowest, radius, foreseen = dip, nll_at(*dip), 1.0, True
+    for _ in range(TRIES * len(top)):
+        near = np.array(grid + shared, dtype=float)
+        near = near[((near - here) ** 2).sum(axis=1).argsort()[: len(_powers(len(top))) + 2]]
+        rises = np.array([nll_at(*position) for position in near.tolist()]) - lowest
+        box = np.array([here - radius, here + radius]).clip(0, top)
+        slopes, h = _taylor(near - here, rises)
+        steps, changes = _lowest_in_box(slopes, h, box - here)
+        trifle, length = max(TOLERANCE, (lowest - rival - MARGIN) / 10), abs(steps).max(axis=1)
+        if -changes.min() < trifle and (foreseen or not changes.min() < 0):
+            # A bound, such as a rate of 0, may have a narrow dip beside it that no model foresees.
+            inside = here + np.diag(1.0 * (here == 0) - (here == top)) * EDGE
+            if min(nll_at(*position) for position in inside) < lowest - trifle / 10:
+                break
+            return here
+        if -changes[0] > max(trifle, -changes.min() / 10):
+            # The model's minimum is found more exactly from nearer to it.
+            there = here + steps[0]
+            for _ in range(2 if length[0] > 0.02 else 0):
+                there = there + _lowest_in_box(*_taylor(near - there, rises), box - there)[0][0]
+        else:
+            # The slope is in doubt, and a short step settles it.
+            i = changes.argmin()
+            there = here + steps[i] / length[i] * length[i].clip(0.02, 0.25)
+        there = there.clip(0, top)
+        shared.append(tuple(there))
+        step, rise = there - here, nll_at(*there) - lowest
+        expected = (slopes[0] + h @ step / 2) @ step
+        foreseen = abs(rise - expected) < abs(expected) / 3 + trifle
+        if rise < 0:
+            here, lowest, radius = there, nll_at(*there), min(max(radius, 3 * abs(step).max()), 1)
+        else:
+            radius /= 2
+    return min(here, _simplex_search(nll_at, top, dip), key=lambda position: nll_at(*position))
 
 
-def _differences(
-    nll_at: Callable[[Array], float], centre: Array, spacing: float
-) -> tuple[float, Array, Array]:
-    """The value, gradient and Hessian, in steps of the lattice."""
-    value, steps = nll_at(centre), spacing * np.eye(len(centre))
-    up, down = np.array([(nll_at(centre + step), nll_at(centre - step)) for step in steps]).T
-    h = np.diag(up + down - 2 * value)
-    for i, j in combinations(range(len(centre)), 2):
-        diagonal = nll_at(centre + steps[i] + steps[j]) + nll_at(centre - steps[i] - steps[j])
-        h[i, j] = h[j, i] = (diagonal - 2 * value - h[i, i] - h[j, j]) / 2
-    return value, (up - down) / 2, h
+@cache
+def _powers(count: int) -> Array:
+    """The exponents of a polynomial's terms, from the constant up."""
+    degree = DEGREES.get(count, 2)
+    powers = [p[::-1] for p in product(range(degree + 1), repeat=count) if sum(p) <= degree]
+    return np.array(sorted(powers, key=sum))
 
 
-def _lowest_in_box(g: Array, h: Array, low: Array, high: Array) -> tuple[Array, float]:
-    """The d with the lowest g·d + ½ dᵀHd, and that value. Each dᵢ is free, or on either limit."""
-    sides, eye = np.array(list(product((0, -1, 1), repeat=len(g)))), np.eye(len(g))
+def _taylor(offsets: Array, rises: Array) -> tuple[Array, Array]:
+    """The gradient at 0, then gradients one standard error to either side; and the Hessian.
+
+    They come from a Bayesian regression on a polynomial. Its coefficients above the second order
+    share one normal prior, and so does its remainder, which makes far and high points count less.
+    """
+    count, d = offsets.shape[1], offsets / 2  # over two grid steps, all orders matter alike
+    order = (powers := _powers(count)).sum(axis=1)
+    error = np.linalg.norm(d, axis=1) ** (order[-1] + 1) + abs(rises / 10) ** 3 + 1e-8
+    rows = np.column_stack([(d[:, None] ** powers).prod(axis=2), rises]) / error[:, None]
+    prior = np.eye(len(order), len(order) + 1) * np.where(order > 2, 1, 1e-3)[:, None]
+    r = np.linalg.qr(np.vstack([rows, prior]), mode="r")
+    root = np.linalg.inv(r[:-1, :-1])
+    coefficients, scale = root @ r[:-1, -1], r[-1, -1] / np.sqrt(max(len(d) - sum(order <= 2), 1))
+    g, h = coefficients[order == 1], np.zeros((count, count))
+    h[np.tri(count, dtype=bool)] = coefficients[order == 2]
+    doubt = scale * np.linalg.qr(root[order == 1].T, mode="r")
+    return np.vstack([g, g + doubt, g - doubt]) / 2, (h + h.T) / 4
+
+
+def _lowest_in_box(g: Array, h: Array, box: Array) -> tuple[Array, Array]:
+    """For each row g, the d with the lowest g·d + ½ dᵀHd, and that value."""
+    # Each dᵢ is free, or on either limit.
+    sides, eye = np.array(list(product((0, -1, 1), repeat=len(h)))), np.eye(len(h))
     # The ridge is for a level nll. Clipping also puts every step of a saddle within the box.
     system = np.where(sides[..., None], eye, h + 1e-11 * eye)
-    targets = np.where(sides, np.where(sides < 0, low, high), -g)
-    steps = np.linalg.solve(system, targets[..., None])[..., 0].clip(low, high)
-    changes = steps @ g + (steps @ h * steps).sum(axis=1) / 2
-    return steps[changes.argmin()], changes.min()
+    targets = np.where(sides, np.where(sides < 0, *box), -g[:, None])
+    steps = np.linalg.solve(system, targets[..., None])[..., 0].clip(*box)
+    changes = ((g[:, None] + steps @ h / 2) * steps).sum(axis=2)
+    return steps[np.arange(len(g)), changes.argmin(axis=1)], changes.min(axis=1)
 
 
-def _simplex_search(nll_at: Callable[[Array], float], top: Array, dip: Array) -> None:
+def _simplex_search(nll_at: Callable[..., float], top: Array, dip: Array) -> Array:
     """Nelder–Mead. A simplex would flatten against a bound, so the bounds are mirrors."""
 
-    def mirrored(angles: Array) -> float:
-        return nll_at(top * np.sin(np.pi / 2 * angles) ** 2)
+    def mirrored(angles: Array) -> Array:
+        return top * np.sin(np.pi / 2 * angles) ** 2
 
     start = 2 / np.pi * np.arcsin(np.sqrt(dip / top))
     simplex = np.vstack([start, start + np.diag(0.5 / top)])
-    options = {"initial_simplex": simplex, "xatol": 2e-4, "fatol": 1e-5, "maxfev": 1000 * len(dip)}
-    if not minimize(mirrored, start, method="Nelder-Mead", options=options).success:
+    options = {"initial_simplex": simplex, "xatol": 2e-4, "fatol": 1e-5, "maxfev": 1000 * len(top)}
+    result = minimize(lambda x: nll_at(*mirrored(x)), start, method="Nelder-Mead", options=options)
+    if not result.success:
         raise NotConverged("The search for a learner's parameters did not converge")
+    return mirrored(result.x)

@@ -243,14 +243,14 @@ def stack_terms(task: Task, person: Person, model: Model, beliefs: list[Beliefs]
         stop = start + int(np.count_nonzero(r.is_choice))
         for row, name in enumerate(names):
             if name in terms:
-                values[row, start:stop] = terms[name][r.is_choice]
+                values[row, start:stop] = terms[name][r.is_choice[r.first :]]
         start = stop
     if model.is_pointwise:
         return Stack(tuple(names), values, person.available, person.chosen, (1.0,) * len(names))
 
     available = on_offer(values, person.available)
     if not (signed := [name for name in names if name.startswith(WEIGHT)]):
-        scored = np.concatenate([r.is_choice for r in person.rounds])
+        scored = np.concatenate([r.is_choice[r.first :] for r in person.rounds])
         known = np.concatenate([(own.mean, own.sd) for own in beliefs], axis=1)[:, scored]
         units = [_unit(term, known, available) for term in values]
         stack = Stack(tuple(names), values, available, person.chosen, tuple(units))

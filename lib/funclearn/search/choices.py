@@ -29,6 +29,11 @@ class Round:
     is_choice: Mask
     available: Mask  # by observation and option
 
+    @cached_property
+    def first(self) -> int:
+        """How many observations came before the first choice."""
+        return int(self.is_choice.argmax())
+
 
 @dataclass(frozen=True, eq=False)
 class Person:

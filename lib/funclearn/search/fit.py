@@ -59,7 +59,7 @@ def fit_person(
         values = dict(zip(learner.free, point, strict=True))
         return round_beliefs(task, person, learner.fixed(values))
 
-    # Folds search around the same points, so they share the latest terms.
+    # Folds build their searches on each other's points, so they share the latest terms.
     @lru_cache(maxsize=min(max(SHARED_CELLS // person.available.size, 8), 256))
     def stack_at(name: str, point: Point, on_grid: bool) -> Stack:
         beliefs = (believe if on_grid else believe.__wrapped__)(models[name].learner, point)
@@ -69,8 +69,9 @@ def fit_person(
     for name, model in models.items():
         rule = ChoiceRule(person, tau_bounds, beta_bounds, model.lapse)
         axes, stacks = model.learner.axes(task), partial(stack_at, name)
+        free, shared = list(model.learner.free), list[Point]()
         for fold, grid in zip(folds, _survey(rule, folds, axes, stacks), strict=True):
-            record = _refine(rule, fold, list(model.learner.free), axes, grid, stacks)
+            record = _refine(rule, fold, free, axes, grid, stacks, shared)
             records.append({"model": name, "round": fold.held_out} | record)
     return records
 
@@ -111,6 +112,7 @@ def _refine(
     axes: list[Array],
     fits: dict[Point, Fit],
     stack_at: StackAt,
+    shared: list[Point],
 ) -> Record:
     """Search on from a grid of `fits` over the learner's `free` parameters, and score the best."""
     on_grid = {point: fit.nll for point, fit in fits.items()}
@@ -123,7 +125,7 @@ def _refine(
     def values_at(point: Point, fit: Fit) -> dict[str, float]:
         return rule.parameters(fit)[0] | dict(zip(free, point, strict=True))
 
-    point = lowest_point(axes, on_grid, nll_at) if free else ()
+    point = lowest_point(axes, on_grid, nll_at, shared) if free else ()
     fit, stack = fits[point], stack_at(point, point in on_grid)
     values, marked = rule.parameters(fit)
     values |= zip(free, point, strict=True)
@@ -188,6 +190,6 @@ def _followers(
 
 
 def round_beliefs(task: Task, person: Person, learner: Learner) -> list[Beliefs]:
-    """For each round, the beliefs just before each observation."""
-    options = task.options
-    return [learner.beliefs(task, r.seen[:-1], r.outcomes[:-1], options, 0) for r in person.rounds]
+    """For each round, the beliefs just before each observation, from the first choice on."""
+    rounds, options = person.rounds, task.options
+    return [learner.beliefs(task, r.seen[:-1], r.outcomes[:-1], options, r.first) for r in rounds]
