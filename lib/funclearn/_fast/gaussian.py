@@ -9,20 +9,24 @@ distance. Both matrices have a row per observation, and a column per observation
 column per point to predict.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from funclearn._fast.numerics import Array, Indices, compiled, dot, solve, vector_exp, vector_log
+from funclearn._fast.numerics import Array, compiled, dot, solve, vector_exp
+from funclearn._fast.survey import (
+    Pooled,
+    last_visits,
+    peaks,
+    pool,
+    profile,
+    survey_prefixes,
+    survey_whole,
+)
 from funclearn.errors import NotConverged
 
 LOG_2PI = float(np.log(2 * np.pi))
 SCALE_SPACING = 0.2  # of the grid, in ln λ
 RATIO_SPACING = 0.2  # in ln(σ_n / σ_f)
-PEAKS = 4  # at most this many are climbed,
-MARGIN = 1.0  # and none that lies this far below the best, in log likelihood
 STEPS = 1000
-BATCH = 60_000  # covariances that the grid updates together: long loops, within the cache
 
 
 # The posterior
@@ -105,54 +109,6 @@ def _same(a: Array, b: Array) -> bool:
 
 
 # The marginal likelihood
-
-
-class Pooled(NamedTuple):
-    """Observations with one row for each distinct input, so that repeats cost no algebra."""
-
-    distance: Array
-    gram: Array
-    y: Array
-    repeats: int  # how many observations were merged away
-    scatter: float  # their sum of squares about each input's mean
-
-
-@compiled
-def last_visits(distance: Array, gram: Array, total: int) -> tuple[Indices, Indices]:
-    """Each distinct input's last observation, in order; and each observation's place in that."""
-    last, place, count = np.empty(total, np.intp), np.full(total, -1), 0
-    for i in range(total - 1, -1, -1):
-        if place[i] < 0:
-            count += 1
-            last[total - count] = i
-            for j in range(i + 1):
-                if distance[i, j] == 0 and gram[i, i] == gram[i, j] == gram[j, j]:
-                    place[j] = count
-            place[i] = count
-    for i in range(total):
-        place[i] = count - place[i]
-    return last[total - count :], place
-
-
-@compiled
-def pool(distance: Array, gram: Array, y: Array, last: Indices, place: Indices) -> Pooled:
-    """Merge each input's c observations into one, √c times their mean, whose noise is σ_n still."""
-    count, mean, scatter = np.zeros(len(last)), np.zeros(len(last)), 0.0
-    rows, n = np.empty(len(last), np.intp), 0
-    for i in range(len(y)):
-        j = place[i]
-        if count[j] == 0:
-            rows[n], n = i, n + 1
-        count[j] += 1
-        scatter += (y[i] - mean[j]) ** 2 * (count[j] - 1) / count[j]
-        mean[j] += (y[i] - mean[j]) / count[j]
-    pooled = Pooled(np.empty((n, n)), np.empty((n, n)), np.empty(n), len(y) - n, scatter)
-    for a, i in enumerate(rows[:n]):
-        pooled.y[a] = np.sqrt(count[place[i]]) * mean[place[i]]
-        for b, j in enumerate(rows[:n]):
-            pooled.distance[a, b] = distance[i, j]
-            pooled.gram[a, b] = np.sqrt(count[place[i]] * count[place[j]]) * gram[i, j]
-    return pooled
 
 
 @compiled
@@ -248,11 +204,17 @@ def _search(low: Array, high: Array, distance: Array, gram: Array, y: Array, fir
     scales = _grid(low[0], high[0], SCALE_SPACING)
     ratios = _grid(low[2] - high[1], high[2] - low[1], RATIO_SPACING)
     last, place = last_visits(distance, gram, total)
-    values, signals = _survey(scales, ratios, low, high, distance, gram, y, last, place, first)
+    if first == total:
+        sums = survey_whole(scales, ratios, pool(distance, gram, y, last, place))
+    else:
+        sums = survey_prefixes(scales, ratios, distance, gram, y, last, place, first)
+    least, most = np.empty(len(ratios)), np.empty(len(ratios))
+    for b, ratio in enumerate(ratios):
+        least[b] = np.exp(2 * max(low[1], low[2] - ratio))
+        most[b] = np.exp(2 * min(high[1], high[2] - ratio))
     thetas = np.empty((total + 1 - first, 3))
     floor, ceiling, theta = low.copy(), high.copy(), np.empty(3)
     for n in range(first, total + 1):
-        best, value = np.inf, values[n - first]
         for p in range(3):
             thetas[n - first, p] = (low[p] + high[p]) / 2
         if n == 0:
@@ -261,8 +223,9 @@ def _search(low: Array, high: Array, distance: Array, gram: Array, y: Array, fir
         floor[0] = low[0] if informed else thetas[n - first, 0]
         ceiling[0] = high[0] if informed else thetas[n - first, 0]
         data = pool(distance, gram, y[:n], last, place)
-        for a, b in _peaks(value):
-            theta[0], theta[1] = scales[a], np.log(signals[n - first, a, b]) / 2
+        best, (value, signal) = np.inf, profile(sums[n - first], n, least, most)
+        for a, b in peaks(value):
+            theta[0], theta[1] = scales[a], np.log(signal[a, b]) / 2
             theta[2] = theta[1] + ratios[b]
             reached = _climb(theta, floor, ceiling, data)
             if np.isnan(reached):
@@ -281,97 +244,6 @@ def _grid(low: float, high: float, spacing: float) -> Array:
     for i in range(len(grid)):
         grid[i] = low + (high - low) * i / max(len(grid) - 1, 1)
     return grid
-
-
-@compiled
-def _survey(
-    scales: Array, ratios: Array, low: Array, high: Array,
-    distance: Array, gram: Array, y: Array, last: Indices, place: Indices, first: int,
-) -> tuple[Array, Array]:  # fmt: skip
-    """The misfit, and the best σ_f², at each prefix, length-scale and ratio r = σ_n / σ_f.
-
-    With K = σ_f² (R + r² I), the best σ_f² is yᵀ(R + r² I)⁻¹y / n, held to its bounds. Taking in
-    one observation after another serves every prefix, and many grid points advance together.
-    """
-    total, inputs, count = len(y), len(last), len(ratios)
-    shape = (total + 1 - first, len(scales), count)
-    values, signals = np.zeros(shape), np.zeros(shape)
-    batch = min(BATCH // (inputs * inputs * count + 1) + 1, len(scales))
-    # An input needs no updating after its last visit.
-    covariance = np.empty((inputs, inputs, batch * count))
-    shared, lanes = np.empty((inputs, batch * count)), np.empty((6, batch * count))
-    gain, pivot, surprise = lanes[0], lanes[1], lanes[2]
-    nugget, least, most = lanes[3], lanes[4], lanes[5]
-    for b in range(count):
-        nugget[b::count] = np.exp(2 * ratios[b])
-        least[b::count] = np.exp(2 * max(low[1], low[2] - ratios[b]))
-        most[b::count] = np.exp(2 * min(high[1], high[2] - ratios[b]))
-    for start in range(0, len(scales), batch):
-        width = min(batch, len(scales) - start) * count
-        for a in range(width // count):
-            decay = -0.5 * np.exp(-2 * scales[start + a])
-            for j in range(inputs):
-                for k in range(j, inputs):
-                    prior = gram[last[j], last[k]] * np.exp(decay * distance[last[j], last[k]])
-                    covariance[j, k, a * count : (a + 1) * count] = prior
-        mean = np.zeros((inputs, width))
-        squares, log_det, done = np.zeros(width), np.zeros(width), 0
-        for i in range(total):
-            here = place[i]
-            for b in range(width):
-                pivot[b] = max(covariance[here, here, b], 0.0) + nugget[b]
-                surprise[b] = y[i] - mean[here, b]
-                squares[b] += surprise[b] ** 2 / pivot[b]
-            for b in range(width):
-                log_det[b] += vector_log(pivot[b])
-            if i + 1 >= first:
-                value = values[i + 1 - first, start:].reshape(-1)
-                signal = signals[i + 1 - first, start:].reshape(-1)
-                for b in range(width):
-                    signal[b] = min(max(squares[b] / (i + 1), least[b]), most[b])
-                    spread = log_det[b] + (i + 1) * vector_log(signal[b])
-                    value[b] = (squares[b] / signal[b] + spread) / 2
-            done += last[here] == i
-            for j in range(done, inputs):
-                for b in range(width):
-                    shared[j, b] = covariance[min(j, here), max(j, here), b]
-            for j in range(done, inputs):
-                for b in range(width):
-                    gain[b] = shared[j, b] / pivot[b]
-                    mean[j, b] += gain[b] * surprise[b]
-                for k in range(j, inputs):
-                    for b in range(width):
-                        covariance[j, k, b] -= gain[b] * shared[k, b]
-    return values, signals
-
-
-@compiled
-def _peaks(value: Array) -> list[tuple[int, int]]:
-    """The grid points that no neighbour beats, best first."""
-    height, width = value.shape
-    # A ridge runs between the grid's ratios. A parabola gives its true height, and so its peaks.
-    coarse, value = value, value.copy()
-    for a in range(height):
-        for b in range(1, width - 1):
-            left, right = coarse[a, b - 1] - coarse[a, b], coarse[a, b + 1] - coarse[a, b]
-            if left > 0 and right > 0:
-                value[a, b] -= (left - right) ** 2 / (8 * (left + right))
-    limit = value.min() + MARGIN
-    found = [(0, 0)][:0]
-    for a in range(height):
-        for b in range(width):
-            peak = value[a, b] <= limit
-            for i in range(max(a - 1, 0), min(a + 2, height) if peak else 0):
-                for j in range(max(b - 1, 0), min(b + 2, width)):
-                    # Of a level stretch, only the first point counts.
-                    tied = value[i, j] == value[a, b] and i * width + j < a * width + b
-                    peak = peak and not (value[i, j] < value[a, b] or tied)
-            if peak:
-                rank = 0
-                while rank < len(found) and value[found[rank]] <= value[a, b]:
-                    rank += 1
-                found.insert(rank, (a, b))
-    return found[:PEAKS]
 
 
 @compiled

@@ -65,7 +65,7 @@ def lowest_point(
         return known[point] if point in known else nll(point)
 
     grid = np.reshape([known.get(point, np.inf) for point in product(*axes)], top + 1)
-    tried = [*map(tuple, np.argwhere(grid < np.inf).tolist())]
+    tried: list[Point] = [*map(tuple, np.argwhere(grid < np.inf).tolist())]
     for dip in _dips(grid)[: DIPS if len(axes) > 1 else None]:
         end = _model_search(nll_at, tried, shared, top, dip, min(found.values()))
         found[tuple(map(_between, axes, end))] = nll_at(*end)

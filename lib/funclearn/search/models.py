@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -268,13 +269,13 @@ class Model:
         ndarray
             P, by trial and option.
         """
-        guess = available / available.sum(axis=-1, keepdims=True)
+        offered = available
         if not self.is_pointwise:
             stacked = np.array(list(terms.values())).reshape(len(terms), *available.shape)
-            available, terms = on_offer(stacked, available), dict(zip(terms, stacked, strict=True))
-        utility, tau = np.zeros(available.shape), 1.0
+            offered, terms = on_offer(stacked, available), dict(zip(terms, stacked, strict=True))
+        utility, tau = np.where(offered, 0.0, -np.inf), 1.0
         for key, values in terms.items():
-            if key == "tau" and key not in parameters and is_flat(values, available):
+            if key == "tau" and key not in parameters and is_flat(values, offered):
                 continue  # a strategy of named terms may return 0 where it has no preference
             value = parameters.get(key, np.nan)
             if key == "tau":
@@ -283,16 +284,18 @@ class Model:
                 tau, value = value, 1.0
             elif key == "beta" and not 0 <= value < np.inf:
                 raise InputError("This strategy needs a beta of zero or more")
-            elif not np.isfinite(value):
+            elif not isfinite(value):
                 raise InputError(f"This strategy needs a number for {key}")
             utility += value * values
         low, high = self.lapse
         lapse = parameters.get("lapse", low if low == high else np.nan)
         if not 0 <= lapse <= 1:
             raise InputError("This model needs a lapse from 0 to 1")
-        best = np.where(available, utility, -np.inf).max(axis=-1, keepdims=True)
-        odds = available * np.exp(np.minimum(utility - best, 0) / tau)
-        return (1 - lapse) * odds / odds.sum(axis=-1, keepdims=True) + lapse * guess
+        odds = np.exp((utility - utility.max(axis=-1, keepdims=True)) / tau)
+        odds /= odds.sum(axis=-1, keepdims=True)
+        if lapse:
+            odds += lapse * (available / available.sum(axis=-1, keepdims=True) - odds)
+        return odds
 
 
 def on_offer(terms: Array, available: Mask) -> Mask:

@@ -146,9 +146,9 @@ def play(
             f"There are {options} options and {total} observations, but outcomes of "
             f"shape {truth.shape}"
         )
-    truth, rows = np.broadcast_to(truth, (total, options)), np.pad(given, (0, n))
+    rows = np.concatenate([given, np.zeros(n, np.intp)])
     for trial in range(len(given), total):
-        seen = truth[np.arange(trial), rows[:trial]]
+        seen = truth[rows[:trial]] if truth.ndim == 1 else truth[np.arange(trial), rows[:trial]]
         chances, terms = _next_choice(model, learner, parameters, task, rows[:trial], seen)
         cumulative = chances.cumsum()
         rows[trial] = cumulative.searchsorted(rng.random() * cumulative[-1], side="right")
