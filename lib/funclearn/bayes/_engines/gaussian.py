@@ -10,6 +10,7 @@ with the other.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ class GaussianModel:
         self.prior, self.engines, self.exact = prior, engines, engines == ("grid",)
         self.predictors = summarise_design(design)._under(prior)
         self.design = self.predictors.design or design
-        self.predictors._residual_sd()  # refuses a model without noise, before any work
+        _ = self.predictors._residual_sd  # refuses a model without noise, before any work
 
     def sample(self, without: str | None, draws: int, rng: Generator) -> Sample:
         if self.exact and without:  # nothing is asked of this model but its evidence
@@ -195,6 +196,7 @@ class Statistics(Predictors):
             self._recoded[centred] = summarise_design(self.design.recoded(centred))
         return self._recoded[centred]
 
+    @cached_property
     def _residual_sd(self) -> float:
         """The least-squares estimate of σ from the pure-noise rows."""
         within = self.items.scatters[0] if self.items else self.strata.scatter[0, 0, 0]
@@ -298,6 +300,7 @@ class Marginal:
     prior_scatter: np.ndarray
     change: np.ndarray  # [−β, 1] = change · [−γ, 1], and γ is about standard normal
     constant: float
+    conflict: float  # the χ² by which the prior, and leaving out a term, worsen least squares
     items: Items | None
     data_basis: np.ndarray  # from the columns of Q to those of `scatter`
     side: tuple[int, int] | None = None  # a column, and the sign to which its prior is confined
@@ -358,12 +361,12 @@ class Marginal:
 def integrate_out(statistics: Statistics, prior: Prior, without: str | None = None) -> Marginal:
     """Prepare the model, or the model that lacks one term."""
     statistics = statistics._under(prior)
-    unit, prior_rows = statistics._residual_sd(), priors.prior_rows(prior, statistics, without)
+    unit, prior_rows = statistics._residual_sd, priors.prior_rows(prior, statistics, without)
     data = statistics.root[:, [*statistics.kept(without), -1]] / unit
     # Cross-products of raw columns lose twice the digits; those of orthonormal ones lose none.
     basis, root = np.linalg.qr(np.vstack([data, prior_rows]))
     basis[:, -1] *= root[-1, -1]
-    root[-1, -1] = 1
+    conflict, root[-1, -1] = root[-1, -1] ** 2 - data[-1, -1] ** 2, 1
     data_basis, prior_basis = basis[: len(data)], basis[len(data) :]
     counts, loadings, scatter = statistics.strata
 
@@ -381,6 +384,7 @@ def integrate_out(statistics: Statistics, prior: Prior, without: str | None = No
         constant=np.linalg.slogdet(prior_rows[:, :-1]).logabsdet
         - np.log(np.abs(root.diagonal())).sum()
         - counts.sum() * np.log(np.sqrt(2 * np.pi) * unit),
+        conflict=conflict,
         items=statistics.items,
         data_basis=data_basis,
     )

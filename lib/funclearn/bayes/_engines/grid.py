@@ -49,6 +49,9 @@ def _fit_grid(model: Marginal) -> tuple[list[np.ndarray], np.ndarray, float]:
     widest = np.sqrt(model.scatter[:, -1].sum()) + np.abs(model.change[:-1, -1]).max(initial=0)
     far = min(np.log(10 * widest / _knee(model)), 16.0)
     boxes, points = [(-3.0, min(far, 9.0)), (0.0, far)][:size], [25] * size
+    if model.conflict < 2 * NEGLIGIBLE:  # too little for that, so σ is near its estimate
+        error = (2 * model.counts[0, 0]) ** -0.5
+        boxes[0] = (-8 * error, 8 * error)
     for _ in range(60):
         axes = [np.linspace(*box, n) for box, n in zip(boxes, points, strict=True)]
         log_mass = _log_mass(model, axes)
