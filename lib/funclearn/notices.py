@@ -51,6 +51,7 @@ def drawn_text(figure: Any) -> dict[str, str]:
 
 def load_ipython_extension(shell: Any) -> None:
     """In the runner's kernels, mark `plt.show()`'s figures, and errors that only end their page."""
+    from fontTools.subset import Options
 
     def describe(figure: Any) -> tuple[dict, dict]:
         figure.draw_without_rendering()
@@ -63,6 +64,8 @@ def load_ipython_extension(shell: Any) -> None:
             shell.display_pub.publish(notice.data, notice.metadata)
 
     tune_own_process()
+    # A PDF needs none of a font's layout tables, and trimming them is a third of a figure's time.
+    Options._drop_tables_default = [*Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
     # Last in, first out: the notebook's own objects end, and close their files, before the freeze.
     atexit.register(gc.collect)
     atexit.register(shell.reset, new_session=False)

@@ -261,6 +261,13 @@ def test_a_file_that_a_notebook_left_open_is_saved(out, funclearn_run):
     assert (out / "tables.txt").read_text() == "kept"
 
 
+def test_a_runs_pdfs_spend_no_time_on_layout_tables(out, funclearn_run):
+    # The setting is private to fontTools, so a new version may ignore it.
+    check = "from fontTools.subset import Options\nassert 'GPOS' in Options().drop_tables"
+    add_notebook("03_fonts", check)
+    assert funclearn_run("03", kernel=True)[0] == 0
+
+
 def test_a_failure_ends_the_notebook_beside_it(out, funclearn_run, tmp_path):
     mark = tmp_path / "pid"
     wait = f"import os, pathlib, time; mark = pathlib.Path({str(mark)!r})\n"
