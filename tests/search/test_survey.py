@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from funclearn import learners
 from funclearn._fast.survey import last_visits, pool, survey_prefixes, survey_whole
 
 SCALES, RATIOS = np.log([0.01, 0.3, 2, 30]), np.log([0.001, 0.1, 10])
@@ -34,3 +35,14 @@ def test_both_surveys_agree_with_dense_algebra(kernel, count, options, size):
     for n, sums in enumerate(prefixes, start=1):
         expected = dense(distance[:n, :n], gram[:n, :n], y[:n])
         assert sums == pytest.approx(expected, rel=1e-6, abs=1e-30)
+
+
+def test_a_playing_agent_believes_what_a_fit_finds_even_where_settings_tie():
+    # Inputs this far apart fit every short length-scale alike, and signal as well as noise.
+    task = learners.Task(np.argwhere(np.ones((8, 8))), (0, 100))
+    gp, rng = learners.GaussianProcess(noise_sd=learners.FITTED_NOISE), np.random.default_rng(0)
+    for _ in range(300):
+        x, y = rng.choice(task.options, 4, replace=False), rng.integers(30, 70, 4)
+        fitted = learners.predict(gp, task, x, y, by_trial=True)
+        playing = learners.predict(gp, task, x[:3], y[:3])
+        assert playing.sd == pytest.approx(fitted.sd[3], abs=1e-3)
