@@ -292,7 +292,8 @@ def _use_style() -> None:
 def _fix_layout(figure: Figure) -> None:
     """Lay the figure out once, or each file would take three drawings."""
     figure.set_dpi(DPI)
-    figure.draw_without_rendering()
+    if figure.axes and (engine := figure.get_layout_engine()):
+        engine.execute(figure)
     figure.set_layout_engine(None)
     # Saving moves the figure's edges, and a legend would follow. So we pin each one, but only
     # after the layout, which makes no room for a pinned legend.

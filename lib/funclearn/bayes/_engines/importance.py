@@ -236,8 +236,9 @@ def _adapt(
         good = 1 / (w @ w) > GOOD_EFFICIENCY * len(w)
         if done and not good:
             proposal = proposal.extended(points[w.argmax()])
+        heavy = w > 0.05 / len(w)  # in many dimensions, most points would teach it nothing
         for _ in range(1 if len(proposal.shares) == 1 else 5):
-            proposal = proposal.refitted(points, w)
+            proposal = proposal.refitted(points[heavy], w[heavy])
         if done and good:
             break
     return proposal
