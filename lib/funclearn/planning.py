@@ -345,10 +345,16 @@ def _rates(
     leads: np.ndarray, studies: int, people: int, limit: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Shares of studies with t ≥ limit (first row) and t ≤ −limit, by rival and over all."""
-    drawn = leads[rng.integers(len(leads), size=(people, studies))]  # (person, study, rival)
-    mean, se = drawn.mean(axis=0), drawn.std(axis=0, ddof=1) / np.sqrt(people)
-    wins, loses = mean > limit * se, -mean > limit * se
+    wins, loses = _paired_tests(leads, rng.integers(len(leads), size=(people, studies)), limit)
     return np.array([[*wins.T, wins.all(axis=1)], [*loses.T, loses.any(axis=1)]]).mean(axis=-1)
+
+
+def _paired_tests(leads: np.ndarray, drawn: np.ndarray, limit: float) -> tuple[np.ndarray, ...]:
+    """Whether t > limit, and t < −limit, by study and rival. `drawn` is by person and study."""
+    lead, n = leads.take(drawn, axis=0), len(drawn)
+    mean = lead.mean(axis=0)
+    variance = (np.einsum("psr,psr->sr", lead, lead) - n * mean**2).clip(0) / (n - 1)
+    return mean > limit * np.sqrt(variance / n), -mean > limit * np.sqrt(variance / n)
 
 
 def play_paper(
@@ -441,8 +447,7 @@ def paper_rates(pool: pd.DataFrame, count: int, threshold: float, seed: int) -> 
         drawn = np.concatenate(  # (person, study)
             [rng.choice(rows[cards[rows] == c], (people, studies)) for c, people in sizes.items()]
         )
-        lead = leads[drawn]  # (person, study, rival)
-        wins = lead.mean(axis=0) > limit * lead.std(axis=0, ddof=1) / np.sqrt(PEOPLE)
+        wins, _ = _paired_tests(leads, drawn, limit)
         return [wins.all(axis=1).mean(), (best[drawn].sum(axis=0) >= count).mean()]
 
     strata = pool.groupby(STRATA).indices.values()

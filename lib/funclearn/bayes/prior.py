@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -129,7 +130,7 @@ def prior_rows(prior: Prior, x: Predictors, without: str | None = None) -> np.nd
         raise InputError(f"The prior gives `{unscaled[0]}` a mean, so it needs an SD too.")
     if prior.intercept_sd:
         given[INTERCEPT] = prior.intercept_sd
-    rows = np.linalg.qr(_default_rows(x, order), mode="r")[: len(order)]
+    rows = _default_root(x, *order).copy()
     for i, j in enumerate(order):
         if (name := x.columns[j]) in given:
             weights = x.at_zero[order] if name == INTERCEPT else np.eye(len(order))[i]
@@ -187,6 +188,11 @@ def _by_column(x: Predictors, numbers: Mapping[str, float]) -> dict[str, float]:
         raise InputError(f"The prior names an unknown coefficient. {error}") from None
     pairs = zip(x.columns, x.terms, strict=True)
     return {name: n for name, term in pairs if (n := numbers.get(name, numbers.get(term)))}
+
+
+@lru_cache(maxsize=4)  # one data set is often tried under many priors
+def _default_root(x: Predictors, *columns: int) -> np.ndarray:
+    return np.linalg.qr(_default_rows(x, [*columns]), mode="r")[: len(columns)]
 
 
 def _default_rows(x: Predictors, columns: list[int]) -> np.ndarray:

@@ -31,7 +31,7 @@ from funclearn.search.models import (
 PLAYERS = MODELS | {RANDOM: Model(None, random_sampling)}
 PLAIN = ("tau", "beta")
 TRIED = 30  # made-up observations, on which a strategy can show its other terms
-BATCH = 50  # agents in one job of a sweep
+BATCH = 200  # agents in one job of a sweep: with fewer, making its tables takes much of the time
 PEOPLE = "people"
 
 type Batch = dict[int, dict[str, Any]]  # agents by their number
