@@ -199,7 +199,7 @@ def profile(sums: Array, n: int, least: Array, most: Array) -> tuple[Array, Arra
             best = min(max(squares[b] / n, least[b]), most[b])
             signal[a, b] = best
             exact = (squares[b] / best + log_det[b] + n * vector_log(best)) / 2
-            value[a, b] = np.floor(exact * 2**20) / 2**20  # so that rounding errors break no tie
+            value[a, b] = np.floor(exact * 2**34) / 2**34  # so that rounding errors break no tie
     return value, signal
 
 
