@@ -16,7 +16,7 @@ SHAPES = {  # of the distance from the minimum, where each is 0
 
 def lowest(axes, nll, shared=None):
     known = {}
-    for point in worth_trying(axes, lambda point: known[point] > min(known.values()) + 5):
+    for point in worth_trying(axes, lambda point: min(known.values()) + 5 - known[point]):
         known[point] = nll(point)
     return lowest_point(axes, known, nll, shared)
 

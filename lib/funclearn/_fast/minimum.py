@@ -13,7 +13,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
 from scipy.optimize import minimize
 
-from funclearn._fast.numerics import Array, Point
+from funclearn._fast.numerics import Array, Indices, Point
 from funclearn.errors import NotConverged
 
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
@@ -30,8 +30,8 @@ def grid_axis(low: float, high: float, count: int) -> Array:
     return (np.geomspace if low > 0 else np.linspace)(low, high, count)
 
 
-def worth_trying(axes: Sequence[Array], hopeless: Callable[[Point], bool]) -> Iterator[Point]:
-    """The points of a coarser grid, and then the rest, unless only hopeless ones surround them."""
+def worth_trying(axes: Sequence[Array], hope: Callable[[Point], float]) -> Iterator[Point]:
+    """The points of a coarser grid, then the rest, unless `hope` is negative all around them."""
     stride = STRIDES.get(len(axes), 1)
     around = []  # for each axis, the coarse values on either side of each value
     for axis in axes:
@@ -39,10 +39,13 @@ def worth_trying(axes: Sequence[Array], hopeless: Callable[[Point], bool]) -> It
         around.append(dict(zip(axis, axis[ends], strict=True)))
     first = list(product(*(np.unique([*ends.values()]) for ends in around)))
     yield from first
-    for point in sorted(set(product(*axes)) - set(first)):
-        corners = product(*(ends[x] for x, ends in zip(point, around, strict=True)))
-        if not all(map(hopeless, corners)):
-            yield point
+
+    def best_hope(point: Point) -> float:
+        return max(map(hope, product(*(ends[x] for x, ends in zip(point, around, strict=True)))))
+
+    # The best go first, because each new lowest point leaves the others less hope.
+    rest = sorted(sorted(set(product(*axes)) - set(first)), key=best_hope, reverse=True)
+    yield from (point for point in rest if best_hope(point) >= 0)
 
 
 def lowest_point(
@@ -130,7 +133,7 @@ def _model_search(
 
 
 @cache
-def _powers(count: int) -> Array:
+def _powers(count: int) -> Indices:
     """The exponents of a polynomial's terms, from the constant up."""
     degree = DEGREES.get(count, 2)
     powers = [p[::-1] for p in product(range(degree + 1), repeat=count) if sum(p) <= degree]
@@ -146,11 +149,13 @@ def _taylor(offsets: Array, rises: Array) -> tuple[Array, Array]:
     count, d = offsets.shape[1], offsets / 2  # over two grid steps, all orders matter alike
     order = (powers := _powers(count)).sum(axis=1)
     error = np.linalg.norm(d, axis=1) ** (order[-1] + 1) + abs(rises / 10) ** 3 + 1e-8
-    rows = np.column_stack([(d[:, None] ** powers).prod(axis=2), rises]) / error[:, None]
+    terms = (d[..., None] ** np.arange(order[-1] + 1))[:, np.arange(count), powers].prod(axis=2)
+    rows = np.column_stack([terms, rises]) / error[:, None]
     prior = np.eye(len(order), len(order) + 1) * np.where(order > 2, 1, 1e-3)[:, None]
     r = np.linalg.qr(np.vstack([rows, prior]), mode="r")
     root = np.linalg.inv(r[:-1, :-1])
-    coefficients, scale = root @ r[:-1, -1], r[-1, -1] / np.sqrt(max(len(d) - sum(order <= 2), 1))
+    coefficients = root @ r[:-1, -1]
+    scale = r[-1, -1] / np.sqrt(max(len(d) - (order < 3).sum(), 1))
     g, h = coefficients[order == 1], np.zeros((count, count))
     h[np.tri(count, dtype=bool)] = coefficients[order == 2]
     doubt = scale * np.linalg.qr(root[order == 1].T, mode="r")

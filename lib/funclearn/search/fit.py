@@ -93,11 +93,11 @@ def _survey(
     fits: dict[Point, list[Fit]] = {}
     lowest, near = [np.inf] * len(folds), None
 
-    def hopeless(point: Point) -> bool:
+    def hope(point: Point) -> float:
         pairs = zip(fits[point], lowest, strict=True)
-        return all(fit.nll > HOPELESS * best + FAR for fit, best in pairs)
+        return max(HOPELESS * best + FAR - fit.nll for fit, best in pairs)
 
-    for point in worth_trying(axes, hopeless):
+    for point in worth_trying(axes, hope):
         stack, fits[point] = stack_at(point, True), []
         for i, fold in enumerate(folds):
             fits[point].append(rule.fit(stack, fold.training, near, lowest[i] + FAR))
