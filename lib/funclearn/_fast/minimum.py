@@ -20,7 +20,7 @@ MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lo
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 STRIDES = {1: 4, 2: 2}  # of the first pass over the grid, by its number of axes
 TOLERANCE = 1e-5  # on the nll
-TRIES = 10  # values for each parameter, after which the nll is taken to be too rough for a model
+TRIES = 14  # values for each parameter, after which the nll is taken to be too rough for a model
 DEGREES = {1: 5, 2: 5, 3: 4}  # of the model, by the number of parameters
 EDGE = 0.005  # of a grid step: how far inside a bound its slope is checked
 
@@ -104,7 +104,7 @@ def _model_search(
         box = np.array([here - radius, here + radius]).clip(0, top)
         slopes, h = _taylor(near - here, rises)
         steps, changes = _lowest_in_box(slopes, h, box - here)
-        trifle, length = max(TOLERANCE, (lowest - rival - MARGIN) / 10), abs(steps).max(axis=1)
+        trifle = max(TOLERANCE, (lowest - rival - MARGIN) / 10)
         if -changes.min() < trifle and (foreseen or not changes.min() < 0):
             # A bound, such as a rate of 0, may have a narrow dip beside it that no model foresees.
             inside = here + np.diag(1.0 * (here == 0) - (here == top)) * EDGE
@@ -113,13 +113,15 @@ def _model_search(
             return here
         if -changes[0] > max(trifle, -changes.min() / 10):
             # The model's minimum is found more exactly from nearer to it.
-            there = here + steps[0]
-            for _ in range(2 if length[0] > 0.02 else 0):
-                there = there + _lowest_in_box(*_taylor(near - there, rises), box - there)[0][0]
+            there, step = here + steps[0], steps[0]
+            for _ in range(2):
+                if abs(step).max() > 0.02:
+                    step = _lowest_in_box(*_taylor(near - there, rises), box - there)[0][0]
+                    there = there + step
         else:
             # The slope is in doubt, and a short step settles it.
-            i = changes.argmin()
-            there = here + steps[i] / length[i] * length[i].clip(0.02, 0.25)
+            length = abs(step := steps[changes.argmin()]).max()
+            there = here + step / length * length.clip(0.02, 0.25)
         there = there.clip(0, top)
         shared.append(tuple(there))
         step, rise = there - here, nll_at(*there) - lowest
@@ -155,7 +157,7 @@ def _taylor(offsets: Array, rises: Array) -> tuple[Array, Array]:
     r = np.linalg.qr(np.vstack([rows, prior]), mode="r")
     root = np.linalg.inv(r[:-1, :-1])
     coefficients = root @ r[:-1, -1]
-    scale = r[-1, -1] / np.sqrt(max(len(d) - (order < 3).sum(), 1))
+    scale = r[-1, -1] / np.sqrt(max(len(d) - int((order < 3).sum()), 1))
     g, h = coefficients[order == 1], np.zeros((count, count))
     h[np.tri(count, dtype=bool)] = coefficients[order == 2]
     doubt = scale * np.linalg.qr(root[order == 1].T, mode="r")

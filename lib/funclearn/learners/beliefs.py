@@ -205,16 +205,17 @@ class FunctionLearner(Learner):
     def beliefs(self, task: Task, seen: Array, outcomes: Array, at: Array, first: int) -> Beliefs:
         lengths = range(first, len(seen) + 1)
         both = np.empty((2, len(lengths), len(at)))
+        means, sds = both
         for row, n in enumerate(lengths):
             # Copies, so that a function which sorts or shifts its input harms no other model.
             answer = self.function(seen[:n].copy(), outcomes[:n].copy(), at.copy())
             try:
-                both[0, row], both[1, row] = answer
+                means[row], sds[row] = answer
             except (TypeError, ValueError) as error:
                 raise InputError("A learner must return (mean, sd), a value per option") from error
-        if not np.isfinite(both).all() or (both[1] < 0).any():
+        if not np.isfinite(both).all() or sds.min(initial=0) < 0:
             raise InputError("A learner must return finite means and SDs, and no negative SD")
-        return Beliefs.plain(both[0], both[1])
+        return Beliefs.plain(means, sds)
 
 
 def free_parameters(**bounds: Pair) -> Callable[[LearnerFunction], LearnerFunction]:
