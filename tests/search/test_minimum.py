@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from funclearn._fast import grid_axis, lowest_point, worth_trying
+from funclearn._fast import grid_axis, lowest_points, worth_trying
 from funclearn._fast.minimum import _taylor
 
 AXES = [grid_axis(0.1, 10, 11), grid_axis(0, 1, 11), grid_axis(-1, 1, 5)]
@@ -14,11 +14,15 @@ SHAPES = {  # of the distance from the minimum, where each is 0
 }
 
 
-def lowest(axes, nll, shared=None):
+def surveyed(axes, nll):
     known = {}
     for point in worth_trying(axes, lambda point: min(known.values()) + 5 - known[point]):
         known[point] = nll(point)
-    return lowest_point(axes, known, nll, shared)
+    return known, nll
+
+
+def lowest(axes, nll):
+    return lowest_points(axes, surveyed(axes, nll))[0]
 
 
 def scaled(point):
@@ -43,22 +47,26 @@ def test_a_minimum_beyond_a_bound_is_found_on_it():
 
 
 def test_similar_functions_ask_for_the_same_points():
-    asked, shared = [], []
+    asked = []
 
     def nll_near(best):
         return lambda point: asked.append(point) or SHAPES["skewed bowl"](scaled(point) - best)
 
-    for best in np.random.default_rng(0).normal(0.5, 0.02, (10, 2)):
-        lowest(AXES[:2], nll_near(best), shared)
+    bests = np.random.default_rng(0).normal(0.5, 0.02, (10, 2))
+    functions = [surveyed(AXES[:2], nll_near(best)) for best in bests]
+    on_grid = set(asked)
+    lowest_points(AXES[:2], *functions)
     assert len(set(asked)) < len(asked) / 4
-    assert len(set(shared)) < 4 * 10
+    assert len(set(asked) - on_grid) < 4 * 10
 
 
 def test_another_functions_minimum_settles_no_tie():
     # Only the first function knows the second parameter, as when one round alone informs it.
-    shared = []
-    other = lowest(AXES[:2], lambda p: 9 * ((scaled(p) - [0.3, 0.437]) ** 2).sum(), shared)
-    own = lowest(AXES[:2], lambda p: 9 * (np.log(p[0]) - 0.3) ** 2, shared)
+    other, own = lowest_points(
+        AXES[:2],
+        surveyed(AXES[:2], lambda p: 9 * ((scaled(p) - [0.3, 0.437]) ** 2).sum()),
+        surveyed(AXES[:2], lambda p: 9 * (np.log(p[0]) - 0.3) ** 2),
+    )
     assert other == pytest.approx((np.exp(0.3), 0.437), abs=0.002)
     assert own[0] == pytest.approx(other[0], rel=0.002)
     assert abs(own[1] - other[1]) > 0.1
@@ -79,3 +87,14 @@ def test_the_models_slopes_are_exact_for_a_quadratic():
     slopes, h = _taylor(offsets, offsets @ g + ((offsets @ root) ** 2).sum(axis=1) / 2)
     assert slopes == pytest.approx(np.tile(g, (7, 1)), abs=1e-3)
     assert h == pytest.approx(root @ root.T, abs=1e-3)
+
+
+def test_a_search_that_slid_past_a_dip_is_repeated():
+    axes, well = [grid_axis(0, 10, 11)] * 2, np.array([2.5, 4.6])
+
+    def valley(p):
+        floor = 0.02 * (p[0] - 4.6) ** 2 + 5 * (p[1] - 3.8 - 0.4 * p[0]) ** 2
+        return floor - 2 * np.exp(-25 * ((p - well) ** 2).sum())
+
+    bowl = surveyed(axes, lambda p: ((p - well) ** 2).sum())
+    assert lowest_points(axes, surveyed(axes, valley), bowl)[0] == pytest.approx(well, abs=0.05)

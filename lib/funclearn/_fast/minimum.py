@@ -16,10 +16,14 @@ from scipy.optimize import minimize
 from funclearn._fast.numerics import Array, Indices, Point
 from funclearn.errors import NotConverged
 
+# A function's values on the grid, which may lack hopeless ones, and the function itself.
+type Surveyed = tuple[Mapping[Point, float], Callable[[Point], float]]
+
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 STRIDES = {1: 4, 2: 2}  # of the first pass over the grid, by its number of axes
 TOLERANCE = 1e-5  # on the nll
+SLIP = 1e-3  # a search has missed a dip if a distant point has an nll this much lower
 TRIES = 14  # values for each parameter, after which the nll is taken to be too rough for a model
 DEGREES = {1: 5, 2: 5, 3: 4}  # of the model, by the number of parameters
 EDGE = 0.005  # of a grid step: how far inside a bound its slope is checked
@@ -48,32 +52,53 @@ def worth_trying(axes: Sequence[Array], hope: Callable[[Point], float]) -> Itera
     yield from (point for point in rest if best_hope(point) >= 0)
 
 
-def lowest_point(
-    axes: Sequence[Array],
-    known: Mapping[Point, float],
-    nll: Callable[[Point], float],
-    shared: list[Point] | None = None,
-) -> Point:
-    """Where `nll` is lowest, given its `known` values on the grid, which may lack hopeless ones.
+def lowest_points(axes: Sequence[Array], *functions: Surveyed) -> list[Point]:
+    """Where each of these similar functions is lowest.
 
-    `shared` gathers the positions that searches have tried, as indices that need not be whole.
-    They only shape the model: if one could be the answer, a held-out round might settle a tie.
+    Another function's points shape a search's model, and can show that it failed. They are never
+    its answer, because a held-out round might then settle a tie.
     """
-    found, top = dict(known), np.array([len(axis) - 1 for axis in axes])
-    shared = [] if shared is None else shared
+    shared: list[Point] = []
+    searches = [_by_position(axes, *function) for function in functions]
+    ends = [_lowest_position(grid, nll_at, shared) for grid, nll_at in searches]
+    others = np.array([*{tuple(end.round()): end for end in ends}.values()])
+    for i, (grid, nll_at) in enumerate(searches):
+        distant = others[abs(others - ends[i]).max(axis=1) > 1]
+        if any(nll_at(*other) < nll_at(*ends[i]) - SLIP for other in distant):
+            again = _lowest_position(grid, nll_at, None)
+            ends[i] = again if nll_at(*again) < nll_at(*ends[i]) else ends[i]
+    return [tuple(map(_between, axes, end)) for end in ends]
+
+
+def _by_position(
+    axes: Sequence[Array], known: Mapping[Point, float], nll: Callable[[Point], float]
+) -> tuple[Array, Callable[..., float]]:
+    """A function's grid of values, and the function of a position: indices, whole or not."""
 
     @cache
     def nll_at(*position: float) -> float:
         point = tuple(map(_between, axes, position))
         return known[point] if point in known else nll(point)
 
-    grid = np.reshape([known.get(point, np.inf) for point in product(*axes)], top + 1)
-    tried: list[Point] = [*map(tuple, np.argwhere(grid < np.inf).tolist())]
-    for dip in _dips(grid)[: DIPS if len(axes) > 1 else None]:
-        end = _model_search(nll_at, tried, shared, top, dip, min(found.values()))
-        found[tuple(map(_between, axes, end))] = nll_at(*end)
+    values = [known.get(point, np.inf) for point in product(*axes)]
+    return np.reshape(values, [len(axis) for axis in axes]), nll_at
+
+
+def _lowest_position(
+    grid: Array, nll_at: Callable[..., float], shared: list[Point] | None
+) -> Array:
+    """Search each good dip with a model, which adds to the `shared` positions, or else without."""
+    top, surveyed = np.array(grid.shape) - 1, grid < np.inf
+    tried: list[Point] = [*map(tuple, np.argwhere(surveyed).tolist())]
+    found = dict(zip(tried, grid[surveyed].tolist(), strict=True))
+    for dip in _dips(grid)[: DIPS if grid.ndim > 1 else None]:
+        if shared is None:
+            end = _simplex_search(nll_at, top, dip)
+        else:
+            end = _model_search(nll_at, tried, shared, top, dip, min(found.values()))
+        found[tuple(end)] = nll_at(*end)
     lowest = min(found.values())
-    return next(point for point, value in found.items() if value <= lowest + 1e-8)
+    return np.array(next(end for end, value in found.items() if value <= lowest + 1e-8))
 
 
 def _between(axis: Array, position: float) -> float:

@@ -208,7 +208,8 @@ class FunctionLearner(Learner):
         means, sds = both
         for row, n in enumerate(lengths):
             # Copies, so that a function which sorts or shifts its input harms no other model.
-            answer = self.function(seen[:n].copy(), outcomes[:n].copy(), at.copy())
+            # NumPy finds distances faster when each feature's values lie together.
+            answer = self.function(seen[:n].copy("F"), outcomes[:n].copy(), at.copy("F"))
             try:
                 means[row], sds[row] = answer
             except (TypeError, ValueError) as error:

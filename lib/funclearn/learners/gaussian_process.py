@@ -16,7 +16,7 @@ from funclearn._fast import (
     Point,
     best_thetas,
     grid_axis,
-    lowest_point,
+    lowest_points,
     posteriors,
     smallest_gaps,
 )
@@ -199,7 +199,7 @@ class GaussianProcess(Learner):
 
             if n >= _seen_enough(seen, max(self.refit_from, 2)):  # one input says nothing about λ
                 known: dict[Point, float] = dict(zip(zip(scales), values, strict=True))
-                best.append(lowest_point([scales], known, misfit)[0])
+                best.append(lowest_points([scales], (known, misfit))[0][0])
             else:
                 best.append(np.sqrt(scales[0] * scales[-1]))
         return best

@@ -6,19 +6,20 @@ every step:
 
 1. `_folds` says which choices are fitted, and which are scored.
 2. `_survey` fits the choice rule at each point of a grid over the learner's parameters.
-3. `_refine` searches around the grid's best points, marks the values that a bound has set, and
-   returns the row of results.
+3. `lowest_points` searches around the grid's best points.
+4. `_result` marks the values that a bound has set, and returns the row of results.
 """
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from itertools import compress, product
 from math import isclose
+from operator import contains
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from funclearn._fast import Array, Indices, Pair, Point, lowest_point, worth_trying
+from funclearn._fast import Array, Indices, Pair, Point, lowest_points, worth_trying
 from funclearn.learners.beliefs import Beliefs, Learner
 from funclearn.learners.task import Task
 from funclearn.search.choice_rule import WEIGHT_LIMIT, ChoiceRule, Fit, Stack, on_edge, stack_terms
@@ -26,8 +27,7 @@ from funclearn.search.choices import Person
 from funclearn.search.models import WEIGHT, Model
 
 type Record = dict[str, Any]
-# (the learner's free parameters, whether they are on its grid) -> the model's terms
-type StackAt = Callable[[Point, bool], Stack]
+type StackAt = Callable[[Point], Stack]  # the learner's free parameters -> the model's terms
 
 FLAG = "_on_bound"
 FAR = 5.0  # a grid point whose nll is this far above the lowest so far needs no exact fit
@@ -41,6 +41,23 @@ class Fold(NamedTuple):
     held_out: Hashable  # the round's label, or None if every choice is fitted
     training: Indices
     test: Indices
+
+
+class Profile:
+    """A fold's profile likelihood: its best choice rule at any values of a learner's parameters."""
+
+    def __init__(self, rule: ChoiceRule, fold: Fold, stack_at: StackAt, grid: dict[Point, Fit]):
+        self.rule, self.fold, self.stack_at, self._fits = rule, fold, stack_at, grid
+        self.on_grid = {point: fit.nll for point, fit in grid.items()}
+        self._near = min(grid.values(), key=lambda fit: fit.nll)
+
+    def fit(self, point: Point) -> Fit:
+        if point not in self._fits:
+            self._fits[point] = self.rule.fit(self.stack_at(point), self.fold.training, self._near)
+        return self._fits[point]
+
+    def nll(self, point: Point) -> float:
+        return self.fit(point).nll
 
 
 def fit_person(
@@ -61,18 +78,22 @@ def fit_person(
 
     # Folds build their searches on each other's points, so they share the latest terms.
     @lru_cache(maxsize=min(max(SHARED_CELLS // person.available.size, 8), 256))
-    def stack_at(name: str, point: Point, on_grid: bool) -> Stack:
+    def stack_at(name: str, point: Point) -> Stack:
+        on_grid = all(map(contains, grids[name], point))
         beliefs = (believe if on_grid else believe.__wrapped__)(models[name].learner, point)
         return stack_terms(task, person, models[name], beliefs)
 
+    grids = {name: model.learner.axes(task) for name, model in models.items()}
     folds, records = _folds(person, leave_rounds_out), []
     for name, model in models.items():
         rule = ChoiceRule(person, tau_bounds, beta_bounds, model.lapse)
-        axes, stacks = model.learner.axes(task), partial(stack_at, name)
-        free, shared = list(model.learner.free), list[Point]()
-        for fold, grid in zip(folds, _survey(rule, folds, axes, stacks), strict=True):
-            record = _refine(rule, fold, free, axes, grid, stacks, shared)
-            records.append({"model": name, "round": fold.held_out} | record)
+        axes, stacks, free = grids[name], partial(stack_at, name), list(model.learner.free)
+        profiles = _survey(rule, folds, axes, stacks)
+        functions = [(profile.on_grid, profile.nll) for profile in profiles]
+        points = lowest_points(axes, *functions) if free else [()] * len(folds)
+        for profile, point in zip(profiles, points, strict=True):
+            record = _result(profile, free, axes, point)
+            records.append({"model": name, "round": profile.fold.held_out} | record)
     return records
 
 
@@ -88,7 +109,7 @@ def _folds(person: Person, leave_rounds_out: bool) -> list[Fold]:
 
 def _survey(
     rule: ChoiceRule, folds: list[Fold], axes: list[Array], stack_at: StackAt
-) -> list[dict[Point, Fit]]:
+) -> list[Profile]:
     """For each fold, the best choice rule at each point of a grid over the learner's parameters."""
     fits: dict[Point, list[Fit]] = {}
     lowest, near = [np.inf] * len(folds), None
@@ -98,35 +119,22 @@ def _survey(
         return max(HOPELESS * best + FAR - fit.nll for fit, best in pairs)
 
     for point in worth_trying(axes, hope):
-        stack, fits[point] = stack_at(point, True), []
+        stack, fits[point] = stack_at(point), []
         for i, fold in enumerate(folds):
             fits[point].append(rule.fit(stack, fold.training, near, lowest[i] + FAR))
             lowest[i], near = min(lowest[i], fits[point][i].nll), fits[point][0]
-    return [{point: fits[point][i] for point in sorted(fits)} for i in range(len(folds))]
+    grids = [{point: fits[point][i] for point in sorted(fits)} for i in range(len(folds))]
+    return [Profile(rule, fold, stack_at, grid) for fold, grid in zip(folds, grids, strict=True)]
 
 
-def _refine(
-    rule: ChoiceRule,
-    fold: Fold,
-    free: list[str],
-    axes: list[Array],
-    fits: dict[Point, Fit],
-    stack_at: StackAt,
-    shared: list[Point],
-) -> Record:
-    """Search on from a grid of `fits` over the learner's `free` parameters, and score the best."""
-    on_grid = {point: fit.nll for point, fit in fits.items()}
-    near = min(fits.values(), key=lambda fit: fit.nll)
-
-    def nll_at(point: Point) -> float:
-        fits[point] = rule.fit(stack_at(point, False), fold.training, near)
-        return fits[point].nll
+def _result(profile: Profile, free: list[str], axes: list[Array], point: Point) -> Record:
+    """Score the fit at this `point`, which holds the values of the learner's `free` parameters."""
+    rule, fold = profile.rule, profile.fold
 
     def values_at(point: Point, fit: Fit) -> dict[str, float]:
         return rule.parameters(fit)[0] | dict(zip(free, point, strict=True))
 
-    point = lowest_point(axes, on_grid, nll_at, shared) if free else ()
-    fit, stack = fits[point], stack_at(point, point in on_grid)
+    fit, stack = profile.fit(point), profile.stack_at(point)
     values, marked = rule.parameters(fit)
     values |= zip(free, point, strict=True)
 
@@ -137,8 +145,8 @@ def _refine(
         if on_edge(point[i], axes[i][0], axes[i][-1]):
             marked.add(name)
             if set(values) - marked - {"lapse"}:
-                inner = _inwards(axes, i, point, on_grid, nll_at)
-                marked |= _followers(name, values, values_at(inner, fits[inner]), fit, fits[inner])
+                other = profile.fit(inner := _inwards(axes, i, point, profile.nll))
+                marked |= _followers(name, values, values_at(inner, other), fit, other)
 
     nll = fit.nll
     if fold.held_out is not None:
@@ -154,9 +162,7 @@ def _refine(
     }
 
 
-def _inwards(
-    axes: list[Array], i: int, point: Point, grid: dict[Point, float], nll: Callable[[Point], float]
-) -> Point:
+def _inwards(axes: list[Array], i: int, point: Point, nll: Callable[[Point], float]) -> Point:
     """The best point once the `i`th parameter is held a tenth of its axis inside its bound."""
     axis, others = axes[i], axes[:i] + axes[i + 1 :]
     step = max(len(axis) // 10, 1)
@@ -165,11 +171,8 @@ def _inwards(
     def whole(rest: Point) -> Point:
         return (*rest[:i], held, *rest[i:])
 
-    if others:
-        known = {rest: grid.get(whole(rest)) or nll(whole(rest)) for rest in product(*others)}
-        point = lowest_point(others, known, lambda rest: nll(whole(rest)))
-    nll(inner := whole(point if others else ()))
-    return inner
+    known = {rest: nll(whole(rest)) for rest in product(*others)}
+    return whole(lowest_points(others, (known, lambda rest: nll(whole(rest))))[0] if others else ())
 
 
 def _followers(
