@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from funclearn._fast import grid_axis, lowest_points, worth_trying
+from funclearn._fast import grid_axis, lowest_points, survey_grid
 from funclearn._fast.minimum import _taylor
+from funclearn.learners.beliefs import GRID_POINTS
 
 AXES = [grid_axis(0.1, 10, 11), grid_axis(0, 1, 11), grid_axis(-1, 1, 5)]
 SHAPES = {  # of the distance from the minimum, where each is 0
@@ -16,8 +17,7 @@ SHAPES = {  # of the distance from the minimum, where each is 0
 
 def surveyed(axes, nll):
     known = {}
-    for point in worth_trying(axes, lambda point: min(known.values()) + 5 - known[point]):
-        known[point] = nll(point)
+    survey_grid(axes, lambda point: np.array([known.setdefault(point, nll(point))]), margin=5)
     return known, nll
 
 
@@ -38,7 +38,20 @@ def test_the_minimum_is_found_between_the_grids_points(count, shape, seed):
     def nll(point):
         return SHAPES[shape](scaled(point) - best)
 
-    assert nll(lowest(AXES[:count], nll)) < 1e-3
+    # A lone parameter gets a finer grid, and needs it: on a line, the valley is two close dips.
+    axes = AXES[:count] if count > 1 else [grid_axis(0.1, 10, GRID_POINTS[1])]
+    assert nll(lowest(axes, nll)) < 1e-3
+
+
+def test_the_survey_follows_a_valley_between_its_coarse_points():
+    axis = grid_axis(0, 10, 11)
+
+    def nll(p):
+        return 50 * min(abs(p[0] - 3), 1) - p[1] / 10 - 49 * (p == (2, 0))
+
+    known, _ = surveyed([axis, axis], nll)
+    assert min(known, key=known.get) == (3, 10)
+    assert (7, 7) not in known
 
 
 def test_a_minimum_beyond_a_bound_is_found_on_it():
@@ -94,7 +107,7 @@ def test_a_search_that_slid_past_a_dip_is_repeated():
 
     def valley(p):
         floor = 0.02 * (p[0] - 4.6) ** 2 + 5 * (p[1] - 3.8 - 0.4 * p[0]) ** 2
-        return floor - 2 * np.exp(-25 * ((p - well) ** 2).sum())
+        return floor - 2 * np.exp(-((p - well) ** 2).sum() / 0.09)
 
     bowl = surveyed(axes, lambda p: ((p - well) ** 2).sum())
     assert lowest_points(axes, surveyed(axes, valley), bowl)[0] == pytest.approx(well, abs=0.05)

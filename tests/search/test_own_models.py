@@ -180,6 +180,22 @@ def test_two_parameters_of_a_learner_reach_the_optimum(highest):
     assert result.fits.start_on_bound[0] == (peer.x[1] == highest)
 
 
+def test_a_short_fit_finds_a_dip_as_narrow_as_the_grids_step():
+    @search.free_parameters(a=(0, 10), b=(0, 10))
+    def needle(seen, outcomes, options, a, b):
+        # Near (0, 0) it is a poor learner, near (7, 7) a good one, and elsewhere it knows nothing.
+        good, poor = (np.exp(-9 * ((a - x) ** 2 + (b - x) ** 2)) for x in (7, 0))
+        mean = sum(
+            delta_rule(seen, outcomes, options, r)[0] * w for r, w in [(0.4, good), (1, poor)]
+        )
+        return mean * (good + poor > 0.01), 0
+
+    truth = search.Model(lambda *data: delta_rule(*data, 0.4), search.STRATEGIES["mean"])
+    table = play(truth, 5, tau=0.02)
+    found = fit(search.Model(needle, truth.strategy), table).fits.nll[0]
+    assert found == pytest.approx(fit(truth, table).fits.nll[0], abs=1e-3)
+
+
 def test_the_trackers_error_is_recovered():
     model, truth = (
         search.Model(search.MeanTracker(), UCB),

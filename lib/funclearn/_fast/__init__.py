@@ -12,5 +12,5 @@ They share one folder because `compiling.jit` renews compiled code after edits w
 # ruff: noqa: F401
 from funclearn._fast.gaussian import best_thetas, posteriors, smallest_gaps
 from funclearn._fast.logit import Problem, choice_nll, fit_weights, in_blocks, pooled_log_likelihood
-from funclearn._fast.minimum import grid_axis, lowest_points, worth_trying
+from funclearn._fast.minimum import grid_axis, lowest_points, survey_grid
 from funclearn._fast.numerics import Array, Indices, Mask, Pair, Point

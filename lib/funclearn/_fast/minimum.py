@@ -5,9 +5,11 @@ functions, such as those of a person's folds, build their models on each other's
 share the work behind them.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
+from math import prod
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
@@ -22,7 +24,8 @@ type Surveyed = tuple[Mapping[Point, float], Callable[[Point], float]]
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 STRIDES = {1: 4, 2: 2}  # of the first pass over the grid, by its number of axes
-TOLERANCE = 1e-5  # on the nll
+DEPTH = 0.05  # allowed for a dip that this pass hides, as a share of (median − lowest) nll
+TOLERANCE = 1e-6  # on the nll
 SLIP = 1e-3  # a search has missed a dip if a distant point has an nll this much lower
 TRIES = 14  # values for each parameter, after which the nll is taken to be too rough for a model
 DEGREES = {1: 5, 2: 5, 3: 4}  # of the model, by the number of parameters
@@ -34,31 +37,42 @@ def grid_axis(low: float, high: float, count: int) -> Array:
     return (np.geomspace if low > 0 else np.linspace)(low, high, count)
 
 
-def worth_trying(axes: Sequence[Array], hope: Callable[[Point], float]) -> Iterator[Point]:
-    """The points of a coarser grid, then the rest, unless `hope` is negative all around them."""
-    stride = STRIDES.get(len(axes), 1)
-    around = []  # for each axis, the coarse values on either side of each value
-    for axis in axes:
-        ends = [[i - i % stride, min(i + -i % stride, len(axis) - 1)] for i in range(len(axis))]
-        around.append(dict(zip(axis, axis[ends], strict=True)))
-    first = list(product(*(np.unique([*ends.values()]) for ends in around)))
-    yield from first
+def survey_grid(axes: Sequence[Array], nlls: Callable[[Point], Array], margin: float) -> None:
+    """Try similar functions on a coarser grid, and fill it in wherever one of them is low.
 
-    def best_hope(point: Point) -> float:
-        return max(map(hope, product(*(ends[x] for x, ends in zip(point, around, strict=True)))))
+    Low means within `margin` of its lowest value, or somewhat further if it is steep.
+    """
+    stride, shape = STRIDES.get(len(axes), 1), tuple(map(len, axes))
+    first = product(*([*range(0, count - 1, stride), count - 1] for count in shape))
+    coarse = {index: nlls(_point(axes, index)) for index in first}
+    if stride == 1:
+        return
+    median, within = np.median([*coarse.values()], axis=0), tuple(range(len(axes)))
+    grid = np.array([coarse.get(index, median + np.inf) for index in np.ndindex(shape)])
+    grid = grid.reshape(*shape, -1)  # the last axis is that of the functions
+    beside = minimum_filter(grid, 2 * stride - 1, axes=within)
+    for _ in range(prod(shape) - len(coarse)):
+        lowest = grid.min(axis=within)
+        # A valley is followed for as long as it stays low, wherever it leads.
+        valley = minimum_filter(grid, 3, axes=within) - MARGIN
+        hoped = np.minimum(beside - margin - DEPTH * (median - lowest), valley)
+        excess = np.where(grid == np.inf, hoped - lowest, np.inf).min(axis=-1)
+        # The best go first, because each new lowest point leaves the others less hope.
+        if excess[best := np.unravel_index(excess.argmin(), shape)] > 0:
+            return
+        grid[best] = nlls(_point(axes, best))
 
-    # The best go first, because each new lowest point leaves the others less hope.
-    rest = sorted(sorted(set(product(*axes)) - set(first)), key=best_hope, reverse=True)
-    yield from (point for point in rest if best_hope(point) >= 0)
 
-
-def lowest_points(axes: Sequence[Array], *functions: Surveyed) -> list[Point]:
+def lowest_points(
+    axes: Sequence[Array], *functions: Surveyed, shared: list[Point] | None = None
+) -> list[Point]:
     """Where each of these similar functions is lowest.
 
     Another function's points shape a search's model, and can show that it failed. They are never
-    its answer, because a held-out round might then settle a tie.
+    its answer, because a held-out round might then settle a tie. To share points with a later
+    call, pass the same list to both as `shared`.
     """
-    shared: list[Point] = []
+    shared = [] if shared is None else shared
     searches = [_by_position(axes, *function) for function in functions]
     ends = [_lowest_position(grid, nll_at, shared) for grid, nll_at in searches]
     others = np.array([*{tuple(end.round()): end for end in ends}.values()])
@@ -67,7 +81,7 @@ def lowest_points(axes: Sequence[Array], *functions: Surveyed) -> list[Point]:
         if any(nll_at(*other) < nll_at(*ends[i]) - SLIP for other in distant):
             again = _lowest_position(grid, nll_at, None)
             ends[i] = again if nll_at(*again) < nll_at(*ends[i]) else ends[i]
-    return [tuple(map(_between, axes, end)) for end in ends]
+    return [_point(axes, end) for end in ends]
 
 
 def _by_position(
@@ -77,7 +91,7 @@ def _by_position(
 
     @cache
     def nll_at(*position: float) -> float:
-        point = tuple(map(_between, axes, position))
+        point = _point(axes, position)
         return known[point] if point in known else nll(point)
 
     values = [known.get(point, np.inf) for point in product(*axes)]
@@ -99,6 +113,10 @@ def _lowest_position(
         found[tuple(end)] = nll_at(*end)
     lowest = min(found.values())
     return np.array(next(end for end, value in found.items() if value <= lowest + 1e-8))
+
+
+def _point(axes: Sequence[Array], position: Iterable[Any]) -> Point:
+    return tuple(map(_between, axes, position))
 
 
 def _between(axis: Array, position: float) -> float:

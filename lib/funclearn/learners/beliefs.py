@@ -206,9 +206,9 @@ class FunctionLearner(Learner):
         lengths = range(first, len(seen) + 1)
         both = np.empty((2, len(lengths), len(at)))
         means, sds = both
+        at = np.asfortranarray(at)  # NumPy finds distances faster if each feature lies together
         for row, n in enumerate(lengths):
             # Copies, so that a function which sorts or shifts its input harms no other model.
-            # NumPy finds distances faster when each feature's values lie together.
             answer = self.function(seen[:n].copy("F"), outcomes[:n].copy(), at.copy("F"))
             try:
                 means[row], sds[row] = answer

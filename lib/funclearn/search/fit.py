@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from funclearn._fast import Array, Indices, Pair, Point, lowest_points, worth_trying
+from funclearn._fast import Array, Indices, Pair, Point, lowest_points, survey_grid
 from funclearn.learners.beliefs import Beliefs, Learner
 from funclearn.learners.task import Task
 from funclearn.search.choice_rule import WEIGHT_LIMIT, ChoiceRule, Fit, Stack, on_edge, stack_terms
@@ -28,10 +28,12 @@ from funclearn.search.models import WEIGHT, Model
 
 type Record = dict[str, Any]
 type StackAt = Callable[[Point], Stack]  # the learner's free parameters -> the model's terms
+# What folds have tried with one parameter held inside its bound, by its number and value.
+type Inside = dict[tuple[int, float], list[Point]]
 
 FLAG = "_on_bound"
 FAR = 5.0  # a grid point whose nll is this far above the lowest so far needs no exact fit
-HOPELESS = 1.03  # and one that is this many times the lowest besides has no dip near it
+MANY = 100  # with fewer choices the nll can have narrow, deep dips, so no grid point is skipped
 SHARED_CELLS = 8_000_000  # choices times options, over all the terms that are kept
 
 
@@ -91,8 +93,9 @@ def fit_person(
         profiles = _survey(rule, folds, axes, stacks)
         functions = [(profile.on_grid, profile.nll) for profile in profiles]
         points = lowest_points(axes, *functions) if free else [()] * len(folds)
+        inside: Inside = {}
         for profile, point in zip(profiles, points, strict=True):
-            record = _result(profile, free, axes, point)
+            record = _result(profile, free, axes, point, inside)
             records.append({"model": name, "round": profile.fold.held_out} | record)
     return records
 
@@ -114,20 +117,22 @@ def _survey(
     fits: dict[Point, list[Fit]] = {}
     lowest, near = [np.inf] * len(folds), None
 
-    def hope(point: Point) -> float:
-        pairs = zip(fits[point], lowest, strict=True)
-        return max(HOPELESS * best + FAR - fit.nll for fit, best in pairs)
-
-    for point in worth_trying(axes, hope):
+    def nlls(point: Point) -> Array:
+        nonlocal near
         stack, fits[point] = stack_at(point), []
         for i, fold in enumerate(folds):
             fits[point].append(rule.fit(stack, fold.training, near, lowest[i] + FAR))
             lowest[i], near = min(lowest[i], fits[point][i].nll), fits[point][0]
+        return np.array([fit.nll for fit in fits[point]])
+
+    survey_grid(axes, nlls, FAR if len(folds[0].training) >= MANY else np.inf)
     grids = [{point: fits[point][i] for point in sorted(fits)} for i in range(len(folds))]
     return [Profile(rule, fold, stack_at, grid) for fold, grid in zip(folds, grids, strict=True)]
 
 
-def _result(profile: Profile, free: list[str], axes: list[Array], point: Point) -> Record:
+def _result(
+    profile: Profile, free: list[str], axes: list[Array], point: Point, inside: Inside
+) -> Record:
     """Score the fit at this `point`, which holds the values of the learner's `free` parameters."""
     rule, fold = profile.rule, profile.fold
 
@@ -145,7 +150,7 @@ def _result(profile: Profile, free: list[str], axes: list[Array], point: Point) 
         if on_edge(point[i], axes[i][0], axes[i][-1]):
             marked.add(name)
             if set(values) - marked - {"lapse"}:
-                other = profile.fit(inner := _inwards(axes, i, point, profile.nll))
+                other = profile.fit(inner := _inwards(profile, axes, i, point, inside))
                 marked |= _followers(name, values, values_at(inner, other), fit, other)
 
     nll = fit.nll
@@ -162,7 +167,7 @@ def _result(profile: Profile, free: list[str], axes: list[Array], point: Point) 
     }
 
 
-def _inwards(axes: list[Array], i: int, point: Point, nll: Callable[[Point], float]) -> Point:
+def _inwards(profile: Profile, axes: list[Array], i: int, point: Point, inside: Inside) -> Point:
     """The best point once the `i`th parameter is held a tenth of its axis inside its bound."""
     axis, others = axes[i], axes[:i] + axes[i + 1 :]
     step = max(len(axis) // 10, 1)
@@ -171,8 +176,14 @@ def _inwards(axes: list[Array], i: int, point: Point, nll: Callable[[Point], flo
     def whole(rest: Point) -> Point:
         return (*rest[:i], held, *rest[i:])
 
-    known = {rest: nll(whole(rest)) for rest in product(*others)}
-    return whole(lowest_points(others, (known, lambda rest: nll(whole(rest))))[0] if others else ())
+    def nll(rest: Point) -> float:
+        return profile.nll(whole(rest))
+
+    if not others:
+        return (held,)
+    surveyed = [rest for rest in product(*others) if whole(rest) in profile.on_grid]
+    known = {rest: nll(rest) for rest in surveyed or product(*others)}
+    return whole(lowest_points(others, (known, nll), shared=inside.setdefault((i, held), []))[0])
 
 
 def _followers(
