@@ -42,7 +42,7 @@ def survey_grid(axes: Sequence[Array], nlls: Callable[[Point], Array], margin: f
 
     Low means within `margin` of its lowest value, or somewhat further if it is steep.
     """
-    stride, shape = STRIDES.get(len(axes), 1), tuple(map(len, axes))
+    stride, shape = STRIDES.get(len(axes), 1) if margin < np.inf else 1, tuple(map(len, axes))
     first = product(*([*range(0, count - 1, stride), count - 1] for count in shape))
     coarse = {index: nlls(_point(axes, index)) for index in first}
     if stride == 1:
