@@ -54,6 +54,16 @@ def test_the_survey_follows_a_valley_between_its_coarse_points():
     assert (7, 7) not in known
 
 
+def test_a_steep_function_may_hide_a_deep_dip_between_coarse_points():
+    # Like one real searcher's length-scale: a broad dip, and a deeper one a few steps wide.
+    def nll(p):
+        return 120 - max(
+            118 * np.exp(-((p[0] - 28) ** 2) / 30), 125 * np.exp(-((p[0] - 13) ** 2) / 5)
+        )
+
+    assert lowest([grid_axis(0, 60, 61)], nll) == pytest.approx((13,), abs=0.01)
+
+
 def test_a_minimum_beyond_a_bound_is_found_on_it():
     point = lowest(AXES[:2], lambda p: 10 * (np.log(p[0]) - p[1]) ** 2 + 5 * (p[1] - 1.5) ** 2)
     assert point == (pytest.approx(np.e, rel=1e-3), 1.0)

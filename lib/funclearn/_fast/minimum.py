@@ -24,7 +24,7 @@ type Surveyed = tuple[Mapping[Point, float], Callable[[Point], float]]
 MARGIN = 1.0  # a dip in the grid's nll is searched if it comes this near the lowest
 DIPS = 3  # but with several parameters no more than this many, as each search is long
 STRIDES = {1: 4, 2: 2}  # of the first pass over the grid, by its number of axes
-DEPTH = 0.05  # allowed for a dip that this pass hides, as a share of (median − lowest) nll
+DEPTHS = {1: 0.2, 2: 0.05}  # of a dip that this pass may hide, as a share of median − lowest nll
 TOLERANCE = 1e-6  # on the nll
 SLIP = 1e-3  # a search has missed a dip if a distant point has an nll this much lower
 TRIES = 14  # values for each parameter, after which the nll is taken to be too rough for a model
@@ -55,7 +55,7 @@ def survey_grid(axes: Sequence[Array], nlls: Callable[[Point], Array], margin: f
         lowest = grid.min(axis=within)
         # A valley is followed for as long as it stays low, wherever it leads.
         valley = minimum_filter(grid, 3, axes=within) - MARGIN
-        hoped = np.minimum(beside - margin - DEPTH * (median - lowest), valley)
+        hoped = np.minimum(beside - margin - DEPTHS[len(axes)] * (median - lowest), valley)
         excess = np.where(grid == np.inf, hoped - lowest, np.inf).min(axis=-1)
         # The best go first, because each new lowest point leaves the others less hope.
         if excess[best := np.unravel_index(excess.argmin(), shape)] > 0:
