@@ -8,7 +8,7 @@ from scipy.stats import norm
 import funclearn as fl
 from funclearn import planning
 from funclearn.bayes import exact_log_bf, summarise
-from funclearn.planning import binomial_error
+from funclearn.planning.rates import binomial_error
 
 SCENARIO = planning.Scenario(effect=0.09, person_sd=0.24, trial_sd=0.89, trials=8)
 PRIOR = {"narrow": fl.Prior(coefficient_sd=1)}

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from funclearn import InputError, planning, search
-from funclearn.planning import critical_t
+from funclearn.planning.models import critical_t
 
 
 def normal_pool(agents, rng, leads=(0.25,)):

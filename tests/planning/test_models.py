@@ -5,6 +5,7 @@ import pytest
 import funclearn as fl
 from funclearn import planning
 from funclearn.bayes import paired_test
+from funclearn.planning.models import paired_power
 
 
 def normal_pool(ds, agents, rng):
@@ -21,19 +22,19 @@ def rates(pool, people):
 def test_the_power_matches_simulated_paired_tests():
     tests = [paired_test(x, 0 * x) for x in np.random.default_rng(1).normal(0.46, 1, (1000, 40))]
     strong = np.mean([test.log_bf >= np.log(10) and test.t > 0 for test in tests])
-    assert planning.paired_power(0.46, 40, 10) == pytest.approx(strong, abs=0.05)
+    assert paired_power(0.46, 40, 10) == pytest.approx(strong, abs=0.05)
 
 
 @pytest.mark.parametrize(("d", "threshold", "target"), [(0.46, 10, 0.8), (1, 3, 0.2), (9, 3, 0.5)])
 def test_the_people_needed_are_the_fewest(d, threshold, target):
     n = planning.people_needed(d, threshold, target)
-    enough = [planning.paired_power(d, people, threshold) >= target for people in range(4, n + 1)]
+    enough = [paired_power(d, people, threshold) >= target for people in range(4, n + 1)]
     assert enough == [False] * (n - 4) + [True]
 
 
 def test_resampled_rates_match_the_noncentral_t():
     table = rates(normal_pool([0.5, 0.7, -0.4], 20_000, np.random.default_rng(1)), 30).rate
-    power = [planning.paired_power(d, 30, 10) for d in (0.5, 0.7, 0.4)]
+    power = [paired_power(d, 30, 10) for d in (0.5, 0.7, 0.4)]
     cells = [("rival 0", "wins"), ("rival 1", "wins"), ("rival 2", "loses")]
     assert table[cells].tolist() == pytest.approx(power, abs=0.04)
     assert table["all five", "wins"] == 0

@@ -71,7 +71,7 @@ def test_cores_and_a_cluster_recover_alike(simulator, monkeypatch):
     distributed = pytest.importorskip("distributed")
     agents = draw(16, 5)
     alone = simulator.recover(agents, seed=2)
-    monkeypatch.setattr(search.simulate, "BATCH", 50)  # so that there are several jobs
+    monkeypatch.setattr(search.recovery, "BATCH", 50)  # so that there are several jobs
     assert replace(simulator, workers=2).recover(agents, seed=2).equals(alone)
     with distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
         remote = replace(simulator, workers=-1, scheduler=cluster.scheduler_address)

@@ -26,15 +26,8 @@ from funclearn.search.choice_rule import BETA_BOUNDS, TAU_BOUNDS, on_bound
 from funclearn.search.compare import Comparison, compare_search_models
 from funclearn.search.hierarchical import HierarchicalFit, fit_hierarchical
 from funclearn.search.models import MODELS, STRATEGIES, Model, Trial, nearness
-from funclearn.search.simulate import (
-    Simulator,
-    choice_probabilities,
-    confusion_matrix,
-    draw_agents,
-    inversion_matrix,
-    replay_models,
-    simulate_agent,
-)
+from funclearn.search.recovery import Simulator, confusion_matrix, draw_agents, inversion_matrix
+from funclearn.search.simulate import choice_probabilities, replay_models, simulate_agent
 
 __all__ = [
     "BETA_BOUNDS",
